@@ -1,0 +1,22 @@
+# Every library comes from the system; packages.txt names Debian's packages.
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(Boost 1.74 REQUIRED COMPONENTS filesystem)
+find_package(absl REQUIRED)
+find_package(fmt REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(tomlplusplus REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(BZip2 REQUIRED)
+
+foreach(library libzmq re2 libxxhash liblz4 libzstd snappy libhwy)
+  pkg_check_modules(${library} REQUIRED IMPORTED_TARGET ${library})
+endforeach()
+
+find_library(CAF_CORE_LIBRARY caf_core REQUIRED)
+foreach(header caf/actor.hpp zmq.hpp msgpack.hpp CLI/CLI.hpp)
+  string(MAKE_C_IDENTIFIER "ROWMILL_HEADER_${header}" variable)
+  find_path(${variable} ${header} REQUIRED)
+endforeach()

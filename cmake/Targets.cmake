@@ -1,0 +1,48 @@
+# Each function makes one target from the .cpp files of a folder, or of a list of folders. A folder's
+# main.cpp belongs to its program alone.
+
+function(rowmill_sources result folders)
+  list(TRANSFORM folders APPEND /*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS ${folders})
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  set(${result} ${sources} PARENT_SCOPE)
+endfunction()
+
+# rowmill_library(NAME FOLDER LIBRARY...)
+function(rowmill_library name folder)
+  rowmill_sources(sources "${folder}")
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(${name} PUBLIC ${ARGN})
+endfunction()
+
+# rowmill_program(NAME MAIN DESTINATION LIBRARY...)
+function(rowmill_program name main destination)
+  add_executable(${name} ${main})
+  target_link_libraries(${name} PRIVATE ${ARGN})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${destination})
+  install(TARGETS ${name} DESTINATION ${destination})
+endfunction()
+
+# rowmill_plugin(NAME SOURCES FILE... [LIBRARIES LIBRARY...] [TEST]) makes the target NAME-plugin and the
+# file NAME.so. A TEST plugin goes to the build tree's test-plugins folder and is not installed.
+function(rowmill_plugin name)
+  cmake_parse_arguments(PARSE_ARGV 1 plugin "TEST" "" "SOURCES;LIBRARIES")
+  add_library(${name}-plugin MODULE ${plugin_SOURCES})
+  target_link_libraries(${name}-plugin PRIVATE rowmill::sdk ${plugin_LIBRARIES})
+  set(folder test-plugins)
+  if(NOT plugin_TEST)
+    set(folder ${ROWMILL_PLUGIN_DIR})
+    install(TARGETS ${name}-plugin DESTINATION ${folder})
+  endif()
+  set_target_properties(${name}-plugin PROPERTIES
+    PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
+endfunction()
+
+# rowmill_test(NAME FOLDER LIBRARY...)
+function(rowmill_test name folder)
+  rowmill_sources(sources "${folder}")
+  add_executable(${name} ${sources})
+  target_link_libraries(${name} PRIVATE rowmill_test_support GTest::gtest_main ${ARGN})
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+endfunction()

@@ -1,0 +1,150 @@
+#include "kernel/base/model.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace rowmill {
+namespace {
+
+constexpr size_t max_table_name_bytes = 255;
+constexpr size_t max_family_name_bytes = 127;
+
+bool is_word_byte(char byte) {
+  return (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z') || (byte >= '0' && byte <= '9') ||
+         byte == '_';
+}
+
+void require(bool condition, const char* rule) {
+  if (!condition) throw Error(ErrorCode::invalid, rule);
+}
+
+void check_mutation(std::string_view row, const Mutation& mutation, const Schema& schema) {
+  const CellKind kind = mutation.kind;
+  const bool of_family = kind == CellKind::delete_family || kind == CellKind::delete_family_version;
+  require(of_family || kind == CellKind::put || kind == CellKind::delete_version ||
+              kind == CellKind::delete_column,
+          "unknown kind of mutation");
+  if (!of_family || !mutation.family.empty()) schema.at(mutation.family);
+  require(!of_family || mutation.qualifier.empty(), "a delete of a family takes no qualifier");
+  require(kind == CellKind::put || mutation.value.empty(), "a delete takes no value");
+  require(mutation.timestamp >= 0, "a timestamp cannot be negative");
+  const size_t size = row.size() + mutation.family.size() + mutation.qualifier.size() + mutation.value.size();
+  if (size > max_cell_bytes) {
+    throw Error(ErrorCode::invalid,
+                fmt::format("a cell of {} bytes is over the limit of {}", size, max_cell_bytes));
+  }
+}
+
+}  // namespace
+
+KeyRange KeyRange::prefixed(std::string_view prefix) {
+  KeyRange range{std::string(prefix), std::string(prefix.substr(0, prefix.find_last_not_of('\xFF') + 1))};
+  if (!range.stop.empty()) range.stop.back() = static_cast<char>(static_cast<uint8_t>(range.stop.back()) + 1);
+  return range;
+}
+
+KeyRange KeyRange::only(std::string_view row) { return {std::string(row), std::string(row) + '\0'}; }
+
+bool KeyRange::touches(std::string_view first, std::string_view last) const {
+  return !empty() && last >= start && (stop.empty() || first < stop);
+}
+
+KeyRange KeyRange::intersect(const KeyRange& other) const {
+  const bool stops_first = other.stop.empty() || (!stop.empty() && stop < other.stop);
+  return {std::max(start, other.start), stops_first ? stop : other.stop};
+}
+
+ColumnSelector ColumnSelector::parse(std::string_view name) {
+  const size_t colon = name.find(':');
+  ColumnSelector column{std::string(name.substr(0, colon)), std::nullopt};
+  if (colon != std::string_view::npos) column.qualifier = name.substr(colon + 1);
+  return column;
+}
+
+const Family* Schema::find(std::string_view family) const {
+  const auto found = std::ranges::find(families, family, &Family::name);
+  return found == families.end() ? nullptr : &*found;
+}
+
+const Family& Schema::at(std::string_view family) const {
+  if (const Family* found = find(family)) return *found;
+  std::vector<std::string> names;
+  names.reserve(families.size());
+  for (const Family& known : families) names.push_back(quote(known.name));
+  throw Error(ErrorCode::not_found,
+              fmt::format("no family {}; the table has {}", quote(family), fmt::join(names, ", ")));
+}
+
+Family& Schema::ensure(std::string_view family) {
+  const auto place = std::ranges::lower_bound(families, family, {}, &Family::name);
+  if (place != families.end() && place->name == family) return *place;
+  return *families.insert(place, Family{.name = std::string(family)});
+}
+
+std::optional<Type> Schema::type_of(std::string_view family, std::string_view qualifier) const {
+  const Family* found = find(family);
+  if (found == nullptr) return std::nullopt;
+  const auto type = found->types.find(std::string(qualifier));
+  return type == found->types.end() ? std::nullopt : std::optional(type->second);
+}
+
+void check_table_name(std::string_view name) {
+  const auto allowed = [](char byte) { return is_word_byte(byte) || byte == '-' || byte == '.'; };
+  if (name.empty() || name.size() > max_table_name_bytes || !is_word_byte(name[0]) ||
+      !std::ranges::all_of(name, allowed)) {
+    throw Error(ErrorCode::invalid,
+                fmt::format("{} is not a table name: use 1 to {} letters, digits and '_', and after the "
+                            "first also '-' and '.'",
+                            quote(name), max_table_name_bytes));
+  }
+}
+
+void check_family_name(std::string_view name) {
+  const auto forbidden = [](char byte) {
+    return static_cast<uint8_t>(byte) < 0x20 || byte == 0x7F || byte == ':' || byte == '/' || byte == '\\';
+  };
+  if (name.empty() || name.size() > max_family_name_bytes || name[0] == '.' ||
+      std::ranges::any_of(name, forbidden)) {
+    throw Error(ErrorCode::invalid,
+                fmt::format("{} is not a family name: use 1 to {} bytes with no control character, ':', "
+                            "'/' or backslash, and no '.' first",
+                            quote(name), max_family_name_bytes));
+  }
+}
+
+void check_row_key(std::string_view row) {
+  if (row.empty() || row.size() > max_row_bytes) {
+    throw Error(ErrorCode::invalid,
+                fmt::format("a row key has 1 to {} bytes; this one has {}", max_row_bytes, row.size()));
+  }
+}
+
+void check_schema(const Schema& schema) {
+  require(!schema.families.empty(), "a table needs at least one family");
+  require(std::ranges::adjacent_find(schema.families, std::greater_equal{}, &Family::name) ==
+              schema.families.end(),
+          "families must be distinct and ordered by name");
+  for (const Family& family : schema.families) {
+    check_family_name(family.name);
+    require(family.versions >= 1, "a family keeps at least one version");
+    require(family.min_versions <= family.versions, "a family's minimum versions exceed its versions");
+    require(family.ttl_seconds != 0U, "a time to live is at least one second");
+    for (const auto& [qualifier, type] : family.types) require(type <= Type::float64, "unknown column type");
+  }
+}
+
+void check_scan(const ScanSpec& scan, const Schema& schema) {
+  for (const ColumnSelector& column : scan.columns) schema.at(column.family);
+  require(scan.versions >= 1, "a read returns at least one version");
+  require(scan.min_timestamp >= 0 && scan.min_timestamp <= scan.max_timestamp,
+          "a time range needs 0 <= MIN <= MAX");
+}
+
+void check_mutations(const RowMutations& row, const Schema& schema) {
+  check_row_key(row.row);
+  require(!row.mutations.empty(), "a write to a row needs at least one cell");
+  for (const Mutation& mutation : row.mutations) check_mutation(row.row, mutation, schema);
+}
+
+}  // namespace rowmill

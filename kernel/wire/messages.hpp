@@ -1,0 +1,313 @@
+// What clients and the daemon say to each other. A request names its type and its Reply; the daemon answers
+// with that, or with a Failure. docs/protocol.md describes the frames.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "kernel/base/batch.hpp"
+#include "kernel/base/model.hpp"
+
+// The name of a message on the wire, and its members.
+#define ROWMILL_MESSAGE(name, ...)                       \
+  static constexpr std::string_view message_type = name; \
+  ROWMILL_FIELDS(__VA_ARGS__)
+
+namespace rowmill::wire {
+
+struct Done {
+  ROWMILL_MESSAGE("done")
+};
+
+struct Failure {
+  ErrorCode code = ErrorCode::failed;
+  std::string message;
+  ROWMILL_MESSAGE("failure", code, message)
+};
+
+// Sent unasked, with id 0, to learn whether a peer is still there. It needs no answer.
+struct Probe {
+  ROWMILL_MESSAGE("probe")
+};
+
+// Sessions
+
+// Opens a session, which owns its scans and jobs and keeps an on-demand daemon running. A daemon that is
+// ending answers `unavailable`.
+struct Hello {
+  using Reply = Done;
+  uint64_t client = 0;  // random; with a frame's id it names a request
+  ROWMILL_MESSAGE("hello", client)
+};
+
+struct Farewell {
+  bool ending = false;  // that was an on-demand daemon's last session
+  ROWMILL_MESSAGE("farewell", ending)
+};
+
+struct Goodbye {
+  using Reply = Farewell;
+  ROWMILL_MESSAGE("goodbye")
+};
+
+// Tables
+
+struct CreateTable {
+  using Reply = Done;
+  std::string table;
+  Schema schema;
+  std::vector<std::string> splits;  // in any order
+  ROWMILL_MESSAGE("create", table, schema, splits)
+};
+
+struct TableNames {
+  std::vector<std::string> tables;  // sorted
+  ROWMILL_MESSAGE("tables", tables)
+};
+
+struct ListTables {
+  using Reply = TableNames;
+  ROWMILL_MESSAGE("list")
+};
+
+struct RegionInfo {
+  uint64_t id = 0;
+  KeyRange range;
+  uint64_t segments = 0;
+  uint64_t segment_bytes = 0;
+  uint64_t memtable_bytes = 0;
+  ROWMILL_FIELDS(id, range, segments, segment_bytes, memtable_bytes)
+};
+
+struct TableInfo {
+  std::string table;
+  bool enabled = true;
+  Schema schema;
+  std::vector<RegionInfo> regions;  // in key order
+  ROWMILL_MESSAGE("table", table, enabled, schema, regions)
+};
+
+struct DescribeTable {
+  using Reply = TableInfo;
+  std::string table;
+  ROWMILL_MESSAGE("describe", table)
+};
+
+// Repeating it is harmless.
+struct SetTableEnabled {
+  using Reply = Done;
+  std::string table;
+  bool enabled = true;
+  ROWMILL_MESSAGE("set_enabled", table, enabled)
+};
+
+// The table must be disabled.
+struct DropTable {
+  using Reply = Done;
+  std::string table;
+  ROWMILL_MESSAGE("drop", table)
+};
+
+// Keeps the schema, the regions and whether the table is enabled.
+struct TruncateTable {
+  using Reply = Done;
+  std::string table;
+  ROWMILL_MESSAGE("truncate", table)
+};
+
+struct FlushTable {
+  using Reply = Done;
+  std::string table;
+  ROWMILL_MESSAGE("flush", table)
+};
+
+struct CompactTable {
+  using Reply = Done;
+  std::string table;
+  ROWMILL_MESSAGE("compact", table)
+};
+
+// Sent with the id of a flush, compaction or count before its reply, while the work goes on.
+struct WorkProgress {
+  uint64_t done = 0;
+  uint64_t total = 0;
+  ROWMILL_MESSAGE("work_progress", done, total)
+};
+
+// Rows
+
+// Durable when answered. Each row is atomic; an invalid one refuses the whole request.
+struct Mutate {
+  using Reply = Done;
+  std::string table;
+  std::vector<RowMutations> rows;
+  ROWMILL_MESSAGE("mutate", table, rows)
+};
+
+struct Page {
+  Batch cells;           // see kernel/base/cell_page.hpp; may be empty before the end
+  uint64_t scanner = 0;  // for NextPage; 0 after the last page
+  ROWMILL_MESSAGE("page", cells, scanner)
+};
+
+// Reads one snapshot, however slowly its pages are fetched. A get is a scan of KeyRange::only(row).
+struct Scan {
+  using Reply = Page;
+  std::string table;
+  ScanSpec scan;
+  std::optional<uint64_t> limit;  // rows
+  ROWMILL_MESSAGE("scan", table, scan, limit)
+};
+
+struct NextPage {
+  using Reply = Page;
+  uint64_t scanner = 0;
+  ROWMILL_MESSAGE("next_page", scanner)
+};
+
+struct CloseScan {
+  using Reply = Done;
+  uint64_t scanner = 0;
+  ROWMILL_MESSAGE("close_scan", scanner)
+};
+
+struct RowCount {
+  uint64_t rows = 0;
+  ROWMILL_MESSAGE("row_count", rows)
+};
+
+struct CountRows {
+  using Reply = RowCount;
+  std::string table;
+  ScanSpec scan;
+  ROWMILL_MESSAGE("count", table, scan)
+};
+
+// Jobs
+
+// A table, or files of one format.
+struct Location {
+  std::string format;  // "table", or the name of a format plugin
+  std::string name;    // the table's name; or a file, folder or glob, absolute or under RunJob::directory
+  ROWMILL_FIELDS(format, name)
+};
+
+enum class OutputMode : uint8_t {
+  fresh = 0,  // the table must be missing or empty
+  merge = 1,
+  replace = 2,
+};
+
+enum class JobState : uint8_t {
+  planning = 0,
+  mapping = 1,
+  reducing = 2,
+  committing = 3,
+  succeeded = 4,
+  failed = 5,
+  killed = 6,
+};
+
+using Counters = std::map<std::string, int64_t>;
+
+// Sent with a RunJob's id when the job starts and while it runs. The last one is the reply: it has a state
+// from `succeeded` on.
+struct JobStatus {
+  uint64_t id = 0;
+  std::string job;
+  JobState state = JobState::planning;
+  std::vector<Location> inputs;
+  Location output;
+  int64_t started_at = 0;  // milliseconds since the Unix epoch
+  int64_t elapsed_milliseconds = 0;
+  uint64_t done = 0;  // of `total`, within the present state
+  uint64_t total = 0;
+  Counters counters;
+  std::vector<std::string> notes;
+  std::string error;
+  ROWMILL_MESSAGE("job", id, job, state, inputs, output, started_at, elapsed_milliseconds, done, total,
+                  counters, notes, error)
+
+  bool ended() const { return state >= JobState::succeeded; }
+};
+
+// An import is the bundled job `import`. The job is killed if its session ends first.
+struct RunJob {
+  using Reply = JobStatus;
+  std::string job;
+  std::vector<Location> inputs;
+  Location output;  // its format is "table" or "text"
+  OutputMode mode = OutputMode::fresh;
+  bool allow_empty = false;  // an empty result may replace a table that holds data
+  std::string directory;     // the client's working directory
+  std::map<std::string, std::string> parameters;
+  // header, separator, encoding, skip-bad-lines; a switch has the value "true"
+  std::map<std::string, std::string> file_options;
+  ScanSpec scan;
+  uint32_t reducers = 0;  // 0: one per core
+  uint32_t workers = 1;
+  bool combine = true;
+  ROWMILL_MESSAGE("run", job, inputs, output, mode, allow_empty, directory, parameters, file_options, scan,
+                  reducers, workers, combine)
+};
+
+// Too late once the job is committing.
+struct KillJob {
+  using Reply = Done;
+  uint64_t id = 0;
+  ROWMILL_MESSAGE("kill", id)
+};
+
+struct JobList {
+  std::vector<JobStatus> jobs;  // oldest first
+  ROWMILL_MESSAGE("jobs", jobs)
+};
+
+struct ListJobs {
+  using Reply = JobList;
+  ROWMILL_MESSAGE("list_jobs")
+};
+
+struct PluginInfo {
+  std::string name;  // empty if the file was refused
+  std::string kind;  // "job" or "format"
+  std::string path;
+  std::string problem;  // why it cannot be used
+  ROWMILL_FIELDS(name, kind, path, problem)
+};
+
+struct PluginList {
+  std::vector<PluginInfo> plugins;
+  ROWMILL_MESSAGE("plugins", plugins)
+};
+
+struct ListPlugins {
+  using Reply = PluginList;
+  ROWMILL_MESSAGE("list_plugins")
+};
+
+struct NodeStatus {
+  std::string version;
+  std::string folder;
+  int64_t pid = 0;
+  bool on_demand = false;
+  int64_t uptime_milliseconds = 0;
+  uint64_t tables = 0;
+  uint64_t regions = 0;
+  uint64_t segment_bytes = 0;
+  uint64_t memtable_bytes = 0;
+  uint64_t running_jobs = 0;
+  ROWMILL_MESSAGE("node", version, folder, pid, on_demand, uptime_milliseconds, tables, regions,
+                  segment_bytes, memtable_bytes, running_jobs)
+};
+
+struct GetStatus {
+  using Reply = NodeStatus;
+  ROWMILL_MESSAGE("status")
+};
+
+}  // namespace rowmill::wire

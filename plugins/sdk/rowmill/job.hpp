@@ -1,0 +1,102 @@
+// The one header that a job needs. docs/jobs.md is the guide.
+//
+//   struct Lengths {
+//     using Value = int64_t;
+//     using Combiner = rowmill::Sum;  // optional
+//     explicit Lengths(rowmill::Setup& job);
+//     void map(const rowmill::Row& row, rowmill::Emitter<Value>& out) const;
+//     void reduce(std::string_view key, rowmill::Values<Value> values, rowmill::Output& out) const;
+//   };
+//   ROWMILL_JOB("lengths", Lengths)
+//
+// An instance is used by one thread at a time. Anything that it throws fails the job, and names the record.
+#pragma once
+
+#include <rowmill/abi.h>
+#include <rowmill/emitter.hpp>
+#include <rowmill/output.hpp>
+#include <rowmill/plugin.hpp>
+#include <rowmill/row.hpp>
+#include <rowmill/setup.hpp>
+#include <rowmill/values.hpp>
+#include <rowmill/words.hpp>
+
+namespace rowmill::detail {
+
+// The C ABI of a job, with its map and reduce inlined into the loop over a batch.
+template <class Job>
+class JobAdapter {
+ public:
+  static constexpr rowmill_job table() {
+    rowmill_job functions{value_width<Value>, create, release<JobAdapter>, map, nullptr, reduce};
+    if constexpr (requires { typename Job::Combiner; }) {
+      static_assert(value_width<Value> != 0, "a combiner needs a Value of fixed size");
+      functions.fold = fold<typename Job::Combiner>;
+    }
+    return functions;
+  }
+
+ private:
+  using Value = typename Job::Value;
+
+  JobAdapter(const rowmill_host* host, const rowmill_job_setup& given)
+      : job_([&] {
+          Setup setup(host, given, declared_);
+          return Job(setup);
+        }()) {}
+
+  static int create(const rowmill_host* host, const rowmill_job_setup* setup, void** job) {
+    return guarded(host, [&] { *job = new JobAdapter(host, *setup); });
+  }
+
+  static int map(const rowmill_host* host, void* job, const rowmill_batch* input) {
+    auto& self = *static_cast<JobAdapter*>(job);
+    Row row(*input, self.declared_);
+    return guarded(host, row.index(), [&] {
+      Emitter<Value> out(host, self.declared_);
+      const uint32_t* selection = input->selection;
+      const uint32_t count = selection != nullptr ? input->selected : input->rows;
+      for (uint32_t index = 0; index < count; ++index) {
+        row.move_to(selection != nullptr ? selection[index] : index);
+        self.job_.map(row, out);
+      }
+      out.finish();
+    });
+  }
+
+  template <class Combiner>
+  static int fold(const rowmill_host* host, char* const* totals, const char* values, uint32_t count) {
+    return guarded(host, [=] {
+      for (uint32_t index = 0; index < count; ++index) {
+        char* stored = totals[index];
+        if (stored == nullptr) continue;
+        auto total = load<Value>(stored);
+        Combiner{}(total, load<Value>(values, index));
+        store(stored, 0, total);
+      }
+    });
+  }
+
+  static int reduce(const rowmill_host* host, void* job, const rowmill_groups* groups) {
+    auto& self = *static_cast<JobAdapter*>(job);
+    uint32_t group = 0;
+    return guarded(host, group, [&] {
+      Output out(host, self.declared_);
+      for (uint32_t begin = 0; group < groups->count; begin = groups->ends[group++]) {
+        const Values<Value> values({groups->values + begin, groups->values + groups->ends[group]});
+        self.job_.reduce(view(groups->keys[group]), values, out);
+      }
+      out.finish();
+    });
+  }
+
+  Declared declared_;
+  Job job_;
+};
+
+}  // namespace rowmill::detail
+
+// Makes the class `Job`, named without a namespace, the job `name`. Use it outside any namespace.
+#define ROWMILL_JOB(name, Job)                                      \
+  ROWMILL_EXPORT_PLUGIN(ROWMILL_JOB_PLUGIN, name, rowmill_job, Job, \
+                        ::rowmill::detail::JobAdapter<Job>::table())

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <rowmill/error.hpp>
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "kernel/base/environment.hpp"
+#include "kernel/base/model.hpp"
+#include "storage/snapshot.hpp"
+
+namespace rowmill::storage {
+
+struct StoreOptions {
+  // For all regions' unflushed rows together. Past it the largest memtables are flushed and writers wait.
+  size_t memtable_bytes = size_t{128} << 20;
+  // Told of what no caller is waiting to hear: a torn log tail that was dropped, a failed background flush.
+  std::function<void(const std::string&)> warn = [](const std::string&) {};
+};
+
+// Called once, on any thread, when work has ended: with nothing if it succeeded. It must not block.
+using Completion = std::function<void(std::optional<Error>)>;
+
+// Names one all-or-nothing change of any number of regions. The caller picks it, and never reuses it.
+using CommitId = uint64_t;
+
+// What a commit does to some regions.
+struct Attachment {
+  std::vector<RegionId> regions;
+  // Names of finished files in the store's segment folder, oldest first. Each region takes those that
+  // touch its range.
+  std::vector<std::string> segments;
+  bool replace = false;  // drop everything that was written earlier
+};
+
+struct RegionStats {
+  uint64_t segments = 0;
+  uint64_t segment_bytes = 0;
+  uint64_t memtable_bytes = 0;
+};
+
+// The regions of one node, with their log, memtables, segments and manifest. It knows nothing of tables.
+// Any thread may call. A call with a Completion never waits for the disk and never throws; snapshot(),
+// stats() and regions() never wait for it; the others return once what they did is durable.
+class Store {
+ public:
+  // Opens the store in `folder`, or makes it, and replays the log. The caller keeps other processes out.
+  Store(Environment& environment, const std::filesystem::path& folder, StoreOptions options);
+  // Ends queued writes and abandons flushes and compactions, promptly. Snapshots may outlive the store.
+  ~Store();
+
+  std::vector<RegionId> regions() const;
+  std::vector<RegionId> create_regions(std::span<const KeyRange> ranges);
+  void drop_regions(std::span<const RegionId> regions);
+  // Held in memory only. A region is not compacted, and its flushes drop nothing, until it has one.
+  void set_schema(std::span<const RegionId> regions, const Schema& schema);
+
+  // The rows have passed check_mutations and lie in the region. When `done` hears of success they are synced
+  // and readable. Writes to one region take effect in the order of the calls.
+  void write(RegionId region, RequestId request, std::vector<RowMutations> rows, Completion done);
+
+  // Of one instant: it holds each commit wholly or not at all.
+  std::vector<RegionSnapshot> snapshot(std::span<const RegionId> regions) const;
+  RegionStats stats(RegionId region) const;
+
+  // Puts what has been written so far into segments.
+  void flush(RegionId region, Completion done);
+  // Flushes, then merges the region into one segment that holds only what can be read.
+  void compact(RegionId region, Completion done);
+
+  // Where to write a commit's segments, under names that start with segment_prefix(commit).
+  std::filesystem::path segment_folder() const;
+  static std::string segment_prefix(CommitId commit);
+
+  // The first half of a commit: opens the segments, syncs their folder and logs the intent. Nothing shows.
+  void prepare(CommitId commit, std::span<const Attachment> attachments);
+  // The second half: the segments take their place in write order and their default timestamp.
+  void attach(CommitId commit);
+  // Forgets a commit that was not attached, prepared or not, and removes every file with its prefix.
+  void abort(CommitId commit);
+  // Prepared, and neither attached nor aborted. After opening, settle these before any write.
+  std::vector<CommitId> undecided() const;
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace rowmill::storage

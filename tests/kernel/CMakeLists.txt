@@ -1,0 +1,1 @@
+rowmill_test(kernel_test . rowmill_wire)
