@@ -10,7 +10,7 @@
 
 namespace rowmill::storage {
 
-// Writes one segment, holding no more than a block in memory. docs/formats.md has the layout.
+// Writes one segment, holding no more than a block in memory. docs/formats/segment.md has the layout.
 class SegmentWriter {
  public:
   explicit SegmentWriter(std::unique_ptr<WritableFile> file);
