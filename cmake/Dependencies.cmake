@@ -11,7 +11,7 @@ find_package(tomlplusplus REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(BZip2 REQUIRED)
 
-foreach(library libzmq re2 libxxhash liblz4 libzstd snappy libhwy)
+foreach(library libzmq re2 libxxhash liblz4 libzstd snappy libhwy libhwy-contrib)
   pkg_check_modules(${library} REQUIRED IMPORTED_TARGET ${library})
 endforeach()
 

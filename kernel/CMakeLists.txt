@@ -9,3 +9,6 @@ set_source_files_properties(base/installation.cpp PROPERTIES COMPILE_DEFINITIONS
   "ROWMILL_VERSION=\"${PROJECT_VERSION}\";ROWMILL_PROGRAM_DIR=\"${ROWMILL_PROGRAM_DIR}\";ROWMILL_PLUGIN_DIR=\"${ROWMILL_PLUGIN_DIR}\"")
 
 rowmill_library(rowmill_wire wire rowmill_base PkgConfig::libzmq)
+rowmill_library(rowmill_loader loader rowmill_base Boost::filesystem ${CMAKE_DL_LIBS})
+rowmill_library(rowmill_coordinator coordinator rowmill_base)
+rowmill_library(rowmill_config config rowmill_base tomlplusplus::tomlplusplus)

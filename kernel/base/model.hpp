@@ -88,6 +88,7 @@ struct ScanSpec {
   int64_t max_timestamp = timestamp_now;  // not included
   bool reversed = false;                  // the same rows, last first; not for jobs
   ROWMILL_FIELDS(range, columns, filters, versions, min_timestamp, max_timestamp, reversed)
+  bool operator==(const ScanSpec&) const = default;
 };
 
 // A put or a delete. A delete of a family has no qualifier; with no family either, it covers every family.

@@ -46,7 +46,8 @@ struct Hello {
 
 struct Farewell {
   bool ending = false;  // that was an on-demand daemon's last session
-  ROWMILL_MESSAGE("farewell", ending)
+  int64_t pid = 0;      // the daemon's
+  ROWMILL_MESSAGE("farewell", ending, pid)
 };
 
 struct Goodbye {
@@ -242,8 +243,9 @@ struct RunJob {
   std::vector<Location> inputs;
   Location output;  // its format is "table" or "text"
   OutputMode mode = OutputMode::fresh;
-  bool allow_empty = false;  // an empty result may replace a table that holds data
-  std::string directory;     // the client's working directory
+  bool allow_empty = false;   // an empty result may replace a table that holds data
+  bool add_families = false;  // to an output table that lacks them; `replace` always does
+  std::string directory;      // the client's working directory
   std::map<std::string, std::string> parameters;
   // header, separator, encoding, skip-bad-lines; a switch has the value "true"
   std::map<std::string, std::string> file_options;
@@ -251,8 +253,8 @@ struct RunJob {
   uint32_t reducers = 0;  // 0: one per core
   uint32_t workers = 1;
   bool combine = true;
-  ROWMILL_MESSAGE("run", job, inputs, output, mode, allow_empty, directory, parameters, file_options, scan,
-                  reducers, workers, combine)
+  ROWMILL_MESSAGE("run", job, inputs, output, mode, allow_empty, add_families, directory, parameters,
+                  file_options, scan, reducers, workers, combine)
 };
 
 // Too late once the job is committing.

@@ -123,6 +123,8 @@ typedef struct rowmill_job_setup {
   size_t file_option_count;
   const rowmill_bytes* header; /* the field names of the first input file, if it has any */
   size_t header_count;
+  const rowmill_pair* output_types; /* the types that the output table declares, by F:Q */
+  size_t output_type_count;
 } rowmill_job_setup;
 
 /* One instance is used by one thread at a time. */

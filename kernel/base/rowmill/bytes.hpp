@@ -98,4 +98,14 @@ inline size_t common_prefix_size(std::string_view left, std::string_view right) 
   return sort_prefix(left) == sort_prefix(right) && sort_prefix(left, 8) == sort_prefix(right, 8);
 }
 
+// As <, without a call where the first 16 bytes decide.
+[[gnu::always_inline]] inline bool bytes_before(std::string_view left, std::string_view right) {
+  const auto head = [](std::string_view bytes) {
+    return __uint128_t{sort_prefix(bytes)} << 64 | sort_prefix(bytes, 8);
+  };
+  const __uint128_t left_head = head(left);
+  const __uint128_t right_head = head(right);
+  return left_head != right_head ? left_head < right_head : left < right;
+}
+
 }  // namespace rowmill

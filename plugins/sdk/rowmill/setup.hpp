@@ -134,6 +134,12 @@ class Setup {
     return {add_target(column)};
   }
 
+  // The type that the output table already declares for column F:Q, if it does.
+  std::optional<Type> output_type(std::string_view column) const {
+    const auto name = detail::find_value({setup_.output_types, setup_.output_type_count}, column);
+    return name ? std::optional(parse_type(*name)) : std::nullopt;
+  }
+
   TargetFamily writes_family(std::string_view family) {
     declare(ROWMILL_WRITES_FAMILY, family);
     return {add_target(family)};
