@@ -1,0 +1,122 @@
+#include "actors/engine/job_instance.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace rowmill::engine {
+namespace {
+
+DeclaredColumn declared_column(const rowmill_declaration& declaration) {
+  DeclaredColumn column{ColumnSelector::parse(view(declaration.name)), std::nullopt};
+  const bool wants_family = declaration.kind == ROWMILL_WRITES_FAMILY;
+  if (column.name.qualifier.has_value() == wants_family) {
+    throw Error(ErrorCode::invalid,
+                quote(view(declaration.name)) +
+                    (wants_family ? " is not a family's name" : " is not a column; write FAMILY:QUALIFIER"));
+  }
+  check_family_name(column.name.family);
+  if (declaration.text.size > 0) column.type = parse_type(view(declaration.text));
+  return column;
+}
+
+// A batch whose keys are decoded if the job asks for them.
+struct LentBatch {
+  static const rowmill_column* read_keys(void* self) noexcept {
+    auto& lent = *static_cast<LentBatch*>(self);
+    try {
+      lent.keys = lent.batch.keys();
+      return &lent.keys;
+    } catch (...) {
+      lent.host.interrupt(std::current_exception());
+      return nullptr;
+    }
+  }
+
+  const Batch& batch;
+  PluginHost& host;
+  ColumnView keys{};
+};
+
+}  // namespace
+
+JobInstance::JobInstance(const rowmill_job& job, const JobSetup& setup, Tally& tally)
+    : job_(job), host_(tally), instance_(nullptr, job.destroy) {
+  const std::vector<rowmill_pair> parameters = to_abi_pairs(setup.parameters);
+  const std::vector<rowmill_pair> options = to_abi_pairs(setup.file_options);
+  const std::vector<rowmill_pair> types = to_abi_pairs(setup.output_types);
+  std::vector<rowmill_bytes> header(setup.header.size());
+  std::ranges::transform(setup.header, header.begin(), [](const std::string& name) { return to_abi(name); });
+  const rowmill_job_setup given{parameters.data(), parameters.size(), options.data(), options.size(),
+                                header.data(),     header.size(),     types.data(),   types.size()};
+  host_.on_declaration = [this](const rowmill_declaration& declaration) { declare(declaration); };
+  void* instance = nullptr;
+  host_.call(job_.create, &given, &instance);
+  instance_.reset(instance);
+  check_declarations(setup);
+}
+
+void JobInstance::map(const Batch& input, std::function<void(Batch)> emit,
+                      std::function<std::string(uint32_t)> locate) {
+  LentBatch lent{input, host_};
+  const rowmill_batch given{.rows = input.rows,
+                            .column_count = static_cast<uint32_t>(input.columns.size()),
+                            .columns = input.columns.data(),
+                            .selection = input.selection ? input.selection->data() : nullptr,
+                            .selected = input.selected(),
+                            .keys = LentBatch::read_keys,
+                            .owner = &lent};
+  host_.on_batch = std::move(emit);
+  host_.locate = std::move(locate);
+  if (given.selected > 0) host_.call(job_.map, instance_.get(), &given);
+}
+
+void JobInstance::reduce(const rowmill_groups& groups, Sink& sink) {
+  host_.on_cells = [&sink](OutputCells cells) { sink.add(std::move(cells)); };
+  host_.locate = [&groups](uint32_t group) {
+    return group < groups.count ? "reducing key " + quote(view(groups.keys[group])) : "reducing";
+  };
+  host_.call(job_.reduce, instance_.get(), &groups);
+}
+
+void JobInstance::declare(const rowmill_declaration& declaration) {
+  switch (declaration.kind) {
+    case ROWMILL_PARAMETER:
+      parameters_.emplace_back(view(declaration.name));
+      break;
+    case ROWMILL_READS_COLUMN:
+      declarations_.columns.push_back(declared_column(declaration));
+      break;
+    case ROWMILL_READS_FIELD:
+      declarations_.file_fields.push_back({declaration.number, std::string(view(declaration.name))});
+      break;
+    case ROWMILL_WRITES_COLUMN:
+    case ROWMILL_WRITES_FAMILY:
+      declarations_.targets.push_back(declared_column(declaration));
+      break;
+    case ROWMILL_FILTER:
+      declarations_.filters.emplace_back(view(declaration.text));
+      break;
+    case ROWMILL_FIELD_COUNT:
+      declarations_.expected_fields = declaration.number;
+      break;
+    default:
+      throw Error(ErrorCode::invalid, "the job needs a newer rowmill than this one");
+  }
+}
+
+void JobInstance::check_declarations(const JobSetup& setup) const {
+  for (const auto& [name, value] : setup.parameters) {
+    if (std::ranges::find(parameters_, name) != parameters_.end()) continue;
+    const std::string known = fmt::format("its parameters are {}", fmt::join(parameters_, ", "));
+    throw Error(ErrorCode::invalid, fmt::format("the job has no parameter {}; {}", quote(name),
+                                                parameters_.empty() ? "it takes none" : known));
+  }
+  if (declarations_.targets.empty())
+    throw Error(ErrorCode::invalid, "the job declares no column that it writes");
+  if (!declarations_.columns.empty() && !declarations_.file_fields.empty()) {
+    throw Error(ErrorCode::invalid, "a job reads either columns of tables or fields of files, not both");
+  }
+}
+
+}  // namespace rowmill::engine
