@@ -1,0 +1,199 @@
+#include "actors/catalog/catalog.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "kernel/base/pack.hpp"
+#include "kernel/base/random.hpp"
+#include "storage/scan/row_scanner.hpp"
+
+namespace rowmill::catalog {
+namespace {
+
+constexpr std::string_view table_prefix = "table/";
+constexpr std::string_view commit_prefix = "commit/";
+
+std::string table_key(std::string_view name) { return fmt::format("{}{}", table_prefix, name); }
+std::string commit_key(storage::CommitId commit) { return fmt::format("{}{:016x}", commit_prefix, commit); }
+
+}  // namespace
+
+Catalog::Catalog(Environment& environment, Coordinator& coordinator, storage::Store& store)
+    : environment_(environment), coordinator_(coordinator), store_(store) {
+  const std::vector<storage::RegionId> stored = store_.regions();
+  std::set<storage::RegionId> orphans(stored.begin(), stored.end());
+  // The catalog exists before the first region does, so a lost one is never taken for an empty one.
+  if (coordinator_.read("catalog").empty()) {
+    if (!stored.empty())
+      throw Error(ErrorCode::damaged,
+                  "the store has data but its catalog is missing; restore it from a backup");
+    coordinator_.swap({}, {{"catalog", ""}});
+  }
+  for (const auto& entry : coordinator_.read(table_prefix)) {
+    auto table =
+        std::make_shared<Table>(with_context(entry.first, [&] { return from_packed<Table>(entry.second); }));
+    for (const Table::Region& region : table->regions) {
+      if (orphans.erase(region.id) > 0) continue;
+      throw Error(ErrorCode::damaged,
+                  fmt::format("region {} of {} is missing from the store", region.id, table->title()));
+    }
+    tables_[table->name] = table;
+  }
+
+  const std::map<std::string, std::string> decisions = coordinator_.read(commit_prefix);
+  for (const storage::CommitId commit : store_.undecided()) {
+    decisions.contains(commit_key(commit)) ? store_.attach(commit) : store_.abort(commit);
+  }
+  for (const auto& [key, table] : decisions) spent_decisions_.push_back(key);
+  if (!orphans.empty()) store_.drop_regions(std::vector(orphans.begin(), orphans.end()));
+  for (const auto& [name, table] : tables_) store_.set_schema(table->region_ids(), table->schema);
+}
+
+std::vector<TablePtr> Catalog::tables() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<TablePtr> all;
+  all.reserve(tables_.size());
+  for (const auto& [name, table] : tables_) all.push_back(table);
+  return all;
+}
+
+TablePtr Catalog::find(std::string_view name) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = tables_.find(name);
+  return found == tables_.end() ? nullptr : found->second;
+}
+
+TablePtr Catalog::at(std::string_view name) const {
+  if (TablePtr table = find(name)) return table;
+  throw Error(ErrorCode::not_found, fmt::format("no table {}; `rowmill list` shows the tables", quote(name)));
+}
+
+TablePtr Catalog::usable(std::string_view name) const {
+  TablePtr table = at(name);
+  table->check_enabled();
+  check_settled(name);
+  return table;
+}
+
+std::shared_ptr<const storage::TableSnapshot> Catalog::snapshot(const Table& table,
+                                                                const KeyRange& range) const {
+  return std::make_shared<storage::TableSnapshot>(storage::TableSnapshot{
+      table.schema, environment_.now_milliseconds(), store_.snapshot(table.region_ids(range))});
+}
+
+bool Catalog::has_rows(const Table& table) const {
+  return storage::RowScanner(snapshot(table, {}), {}).next();
+}
+
+void Catalog::create(const std::string& name, const Schema& schema, std::vector<std::string> splits) {
+  const std::vector<KeyRange> ranges = split_ranges(std::move(splits));
+  const std::lock_guard lock(change_mutex_);
+  if (const TablePtr existing = find(name))
+    throw Error(ErrorCode::conflict, existing->title() + " already exists");
+  const Table table = make_table(name, schema, ranges);
+  save(name, &table);
+}
+
+void Catalog::set_enabled(std::string_view name, bool enabled) {
+  const std::lock_guard lock(change_mutex_);
+  Table table = *at(name);
+  if (std::exchange(table.enabled, enabled) != enabled) save(table.name, &table);
+}
+
+void Catalog::drop(std::string_view name) {
+  const std::lock_guard lock(change_mutex_);
+  const TablePtr table = at(name);
+  check_settled(name);
+  if (table->enabled) {
+    throw Error(ErrorCode::conflict,
+                fmt::format("{} is enabled; run `rowmill disable {}` first", table->title(), name));
+  }
+  save(table->name, nullptr);
+  store_.drop_regions(table->region_ids());
+}
+
+void Catalog::truncate(const std::string& name) {
+  commit({.id = random_id(), .table = name, .replace = true, .admit = [&](const Table* /*table*/) {
+            return at(name)->schema;
+          }});
+}
+
+void Catalog::commit(const Commit& commit) {
+  const std::lock_guard lock(change_mutex_);
+  try {
+    decide(commit);
+  } catch (...) {
+    store_.abort(commit.id);
+    throw;
+  }
+  attach(commit.table, commit.id);
+}
+
+void Catalog::finish_commits() {
+  const std::lock_guard lock(change_mutex_);
+  for (const auto& [table, commit] : std::map(stalled_)) attach(table, commit);
+}
+
+// If the change that needs these regions fails, they stay empty and unnamed until the next start drops them.
+Table Catalog::make_table(const std::string& name, const Schema& schema, std::span<const KeyRange> ranges) {
+  check_table_name(name);
+  check_schema(schema);
+  Table table{.name = name, .id = random_id(), .schema = schema};
+  for (const storage::RegionId id : store_.create_regions(ranges))
+    table.regions.push_back({id, ranges[table.regions.size()]});
+  return table;
+}
+
+void Catalog::decide(const Commit& commit) {
+  check_settled(commit.table);
+  const TablePtr existing = find(commit.table);
+  const Schema schema = commit.admit(existing.get());
+  Table table = existing ? *existing : make_table(commit.table, schema, split_ranges({}));
+  table.schema = schema;
+  const storage::Attachment attachment{table.region_ids(), commit.segments, commit.replace};
+  store_.prepare(commit.id, {&attachment, 1});
+  save(table.name, &table, commit.id);
+}
+
+void Catalog::save(const std::string& name, const Table* table, std::optional<storage::CommitId> decided) {
+  Coordinator::Entries changes{{table_key(name), std::nullopt}};
+  if (table != nullptr) changes[table_key(name)] = to_packed(*table).view();
+  if (decided) changes[commit_key(*decided)] = name;
+  for (const std::string& key : spent_decisions_) changes[key] = std::nullopt;
+  coordinator_.swap({}, changes);
+  spent_decisions_.clear();
+
+  if (table != nullptr) store_.set_schema(table->region_ids(), table->schema);
+  const std::lock_guard lock(mutex_);
+  if (table != nullptr) {
+    tables_[name] = std::make_shared<Table>(*table);
+  } else {
+    tables_.erase(name);
+  }
+}
+
+// A decided commit takes effect, now or later. Until it has, the table takes no other write, which the commit
+// would overtake.
+void Catalog::attach(const std::string& table, storage::CommitId commit) {
+  try {
+    store_.attach(commit);
+  } catch (const std::exception& failure) {
+    const std::lock_guard lock(mutex_);
+    stalled_[table] = commit;
+    throw Error::from(failure).within(
+        "the change is decided, and will show as soon as the log can be written");
+  }
+  spent_decisions_.push_back(commit_key(commit));
+  const std::lock_guard lock(mutex_);
+  stalled_.erase(table);
+}
+
+void Catalog::check_settled(std::string_view name) const {
+  const std::lock_guard lock(mutex_);
+  if (!stalled_.contains(name)) return;
+  throw Error(ErrorCode::conflict,
+              fmt::format("table {} waits for a commit that cannot be logged; check the disk", quote(name)));
+}
+
+}  // namespace rowmill::catalog

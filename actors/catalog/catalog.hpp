@@ -1,0 +1,80 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "actors/catalog/table.hpp"
+#include "kernel/coordinator/coordinator.hpp"
+#include "storage/store.hpp"
+
+namespace rowmill::catalog {
+
+using TablePtr = std::shared_ptr<const Table>;
+
+// A job's output, ready to be attached to a table.
+struct Commit {
+  storage::CommitId id = 0;
+  std::string table;
+  std::vector<std::string> segments;  // oldest first
+  bool replace = false;
+  // Given the table as it is at the moment of the commit, or null if there is none, returns the schema that
+  // it is to have. It throws to refuse the commit.
+  std::function<Schema(const Table*)> admit;
+};
+
+// The tables: kept in the coordinator, with their regions in the store. The coordinator has the last word, so
+// after a crash at any point each change has happened wholly or not at all. Any thread may call. Lookups
+// never wait for the disk; changes happen one at a time and are durable on return.
+class Catalog {
+ public:
+  // Settles what a crash left half done.
+  Catalog(Environment& environment, Coordinator& coordinator, storage::Store& store);
+
+  std::vector<TablePtr> tables() const;
+  // Null if there is none.
+  TablePtr find(std::string_view name) const;
+  // Throws not_found.
+  TablePtr at(std::string_view name) const;
+  // Also throws if the table is disabled, or waits for a commit to finish.
+  TablePtr usable(std::string_view name) const;
+
+  std::shared_ptr<const storage::TableSnapshot> snapshot(const Table& table, const KeyRange& range) const;
+  bool has_rows(const Table& table) const;
+
+  void create(const std::string& name, const Schema& schema, std::vector<std::string> splits);
+  void set_enabled(std::string_view name, bool enabled);
+  void drop(std::string_view name);
+  void truncate(const std::string& name);
+  // Makes the table if it is missing. Whether it returns or throws, the commit's files are seen to.
+  void commit(const Commit& commit);
+
+  // Tries again to attach commits that were decided but could not be logged.
+  void finish_commits();
+
+ private:
+  Table make_table(const std::string& name, const Schema& schema, std::span<const KeyRange> ranges);
+  void decide(const Commit& commit);
+  void save(const std::string& name, const Table* table,
+            std::optional<storage::CommitId> decided = std::nullopt);
+  void attach(const std::string& table, storage::CommitId commit);
+  void check_settled(std::string_view name) const;
+
+  Environment& environment_;
+  Coordinator& coordinator_;
+  storage::Store& store_;
+
+  std::mutex change_mutex_;
+  std::vector<std::string> spent_decisions_;  // keys that the next change removes
+
+  mutable std::mutex mutex_;
+  std::map<std::string, TablePtr, std::less<>> tables_;
+  std::map<std::string, storage::CommitId, std::less<>> stalled_;  // by table
+};
+
+}  // namespace rowmill::catalog

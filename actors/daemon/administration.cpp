@@ -1,0 +1,99 @@
+#include "actors/daemon/administration.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "kernel/base/installation.hpp"
+
+namespace rowmill::actors {
+namespace {
+
+const auto process_start = std::chrono::steady_clock::now();
+
+wire::Done answer(const Node& node, const wire::CreateTable& request) {
+  node.catalog.create(request.table, request.schema, request.splits);
+  return {};
+}
+
+wire::Done answer(const Node& node, const wire::SetTableEnabled& request) {
+  node.catalog.set_enabled(request.table, request.enabled);
+  return {};
+}
+
+wire::Done answer(const Node& node, const wire::DropTable& request) {
+  node.catalog.drop(request.table);
+  return {};
+}
+
+wire::Done answer(const Node& node, const wire::TruncateTable& request) {
+  node.catalog.truncate(request.table);
+  return {};
+}
+
+wire::TableNames answer(const Node& node, const wire::ListTables& /*request*/) {
+  wire::TableNames names;
+  for (const catalog::TablePtr& table : node.catalog.tables()) names.tables.push_back(table->name);
+  return names;
+}
+
+wire::TableInfo describe(const Node& node, const catalog::Table& table) {
+  wire::TableInfo info{table.name, table.enabled, table.schema};
+  for (const auto& [id, range] : table.regions) {
+    const storage::RegionStats stats = node.store.stats(id);
+    info.regions.push_back({id, range, stats.segments, stats.segment_bytes, stats.memtable_bytes});
+  }
+  return info;
+}
+
+wire::TableInfo answer(const Node& node, const wire::DescribeTable& request) {
+  return describe(node, *node.catalog.at(request.table));
+}
+
+wire::JobList answer(const Node& node, const wire::ListJobs& /*request*/) { return {node.history.list()}; }
+
+wire::PluginList answer(const Node& node, const wire::ListPlugins& /*request*/) {
+  wire::PluginList list;
+  for (const auto& [path, label, problem] : node.plugins.list()) {
+    list.plugins.push_back(
+        {label ? label->name : "", std::string(label ? loader::kind_name(label->kind) : ""), path, problem});
+  }
+  return list;
+}
+
+wire::NodeStatus answer(const Node& node, const wire::GetStatus& /*request*/) {
+  wire::NodeStatus status{.version = std::string(version()),
+                          .folder = node.folder.path(),
+                          .pid = ::getpid(),
+                          .on_demand = node.on_demand,
+                          .uptime_milliseconds = (std::chrono::steady_clock::now() - process_start) /
+                                                 std::chrono::milliseconds(1)};
+  for (const catalog::TablePtr& table : node.catalog.tables()) {
+    ++status.tables;
+    for (const wire::RegionInfo& region : describe(node, *table).regions) {
+      ++status.regions;
+      status.segment_bytes += region.segment_bytes;
+      status.memtable_bytes += region.memtable_bytes;
+    }
+  }
+  for (const wire::JobStatus& job : node.history.list()) status.running_jobs += job.ended() ? 0 : 1;
+  return status;
+}
+
+template <class... Requests>
+bool answer_one_of(const Node& node, const wire::Frame& frame, const Reply& reply) {
+  return ((frame.is<Requests>() && (reply.send(answer(node, frame.as<Requests>())), true)) || ...);
+}
+
+}  // namespace
+
+void administer(const Node& node, const wire::Frame& frame, const Reply& reply) {
+  using namespace wire;
+  if (!answer_one_of<CreateTable, SetTableEnabled, DropTable, TruncateTable, ListTables, DescribeTable,
+                     ListJobs, ListPlugins, GetStatus>(node, frame, reply)) {
+    throw Error(ErrorCode::invalid, "unknown type of message " + quote(frame.type()));
+  }
+}
+
+}  // namespace rowmill::actors

@@ -1,0 +1,157 @@
+// rowmilld [--data DIR] [--config FILE] [--on-demand]: the daemon. The rowmill command starts it.
+//
+// With --on-demand it ends after its last session, and tells its starter through descriptor 3 either "ready"
+// or why it could not start.
+#include <fmt/format.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <span>
+#include <thread>
+
+#include "actors/daemon/log.hpp"
+#include "actors/master.hpp"
+#include "kernel/base/installation.hpp"
+#include "kernel/config/config.hpp"
+#include "kernel/coordinator/local_coordinator.hpp"
+
+namespace rowmill::actors {
+namespace {
+
+namespace fs = std::filesystem;
+using Lock = wire::StoreFolder::Lock;
+
+constexpr int starter_pipe = 3;
+// Whatever is still running this long after the daemon began to end is cut short, which the store survives.
+constexpr unsigned shutdown_seconds = 4;
+
+Config read_arguments(std::span<char*> arguments) {
+  std::optional<fs::path> data;
+  Config config;
+  for (size_t index = 0; index < arguments.size(); ++index) {
+    const std::string_view flag = arguments[index];
+    if (flag == "--data" && index + 1 < arguments.size()) {
+      data = arguments[++index];
+    } else if (flag == "--config" && index + 1 < arguments.size()) {
+      config = Config::read(arguments[++index]);
+    } else if (flag != "--on-demand") {
+      throw Error(ErrorCode::invalid, "start the daemon with `rowmill serve`");
+    }
+  }
+  if (data) config.data = *data;
+  if (config.cores == 0) config.cores = available_cores();
+  return config;
+}
+
+void tell_starter(std::string_view outcome) {
+  const Descriptor pipe(starter_pipe);
+  // A starter that has gone needs no answer.
+  std::ignore = ::write(pipe.get(), outcome.data(), outcome.size());
+}
+
+void lock_store(wire::StoreFolder& folder, bool on_demand) {
+  if (!on_demand && !folder.try_lock(Lock::resident)) {
+    throw Error(ErrorCode::conflict, "another `rowmill serve` already serves " + folder.path().string());
+  }
+  if (folder.try_lock(Lock::store)) return;
+  if (on_demand) throw Error(ErrorCode::unavailable, "another daemon has the store");
+  log_info("waiting for the commands that use the store to end");
+  folder.lock(Lock::store);
+}
+
+// Each client and each open file takes a descriptor.
+void allow_all_descriptors() {
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+// Call before any thread starts, so that all of them leave these signals to await_signals.
+sigset_t block_signals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGALRM}) sigaddset(&signals, number);
+  ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  return signals;
+}
+
+// SIGHUP from this process itself says that the actors have ended.
+void await_signals(const sigset_t& signals, const caf::actor& master, const std::stop_token& stop) {
+  for (int number = 0; ::sigwait(&signals, &number) == 0 && !stop.stop_requested();) {
+    if (number == SIGALRM) ::_exit(0);
+    caf::anon_send(master, Stop{{}, "the daemon was shut down"});
+  }
+}
+
+void run_actors(const Node& node, const sigset_t& signals) {
+  caf::actor_system_config settings;
+  configure_scheduler(settings, std::max<size_t>(node.cores, 2));
+  caf::actor_system system(settings);
+  const caf::actor master = spawn_master(system, node, [] { ::alarm(shutdown_seconds); });
+  std::jthread watcher([&](const std::stop_token& stop) {
+    const std::stop_callback wake(stop, [thread = ::pthread_self()] { ::pthread_kill(thread, SIGHUP); });
+    await_signals(signals, master, stop);
+  });
+
+  const auto receive = [&](const wire::Peer& peer, wire::Frame frame) {
+    if (node.workers.route(peer, frame)) return;
+    if (frame.size() <= wire::max_request_bytes)
+      return caf::anon_send(master, Arrival{{}, peer, std::move(frame)});
+    Reply(node.transport, peer, frame.id())
+        .fail({ErrorCode::invalid, fmt::format("a request has at most {} bytes", wire::max_request_bytes)});
+  };
+  node.transport.start(
+      {receive, [&](const wire::Peer& peer) { caf::anon_send(master, PeerLost{{}, peer}); }});
+  if (node.on_demand) tell_starter("ready");
+  log_info(fmt::format("rowmill {} is ready, serving {}", version(), node.folder.path().string()));
+  system.await_all_actors_done();
+  node.transport.stop();
+}
+
+void serve(const Config& config, bool on_demand) {
+  if (!on_demand && wire::StoreFolder::create(config.data))
+    log_info("made a new store in " + config.data.string());
+  wire::StoreFolder folder(config.data);
+  lock_store(folder, on_demand);
+  fs::current_path("/");
+  allow_all_descriptors();
+  const sigset_t signals = block_signals();
+
+  Environment& environment = Environment::system();
+  wire::Transport transport;
+  storage::Store store(
+      environment, folder.path() / "store",
+      {.memtable_bytes = config.memtable_bytes, .warn = [](const std::string& line) { log_warning(line); }});
+  LocalCoordinator coordinator(environment, folder.path() / "catalog");
+  catalog::Catalog catalog(environment, coordinator, store);
+  loader::PluginIndex plugins({folder.path() / "plugins", bundled_plugin_folder()},
+                              folder.run_folder() / "plugins");
+  JobHistory history(environment, folder.path() / "jobs");
+  WorkerPool workers(folder, transport, config.cores);
+  transport.listen(folder.endpoint());
+  run_actors({folder, transport, store, catalog, plugins, workers, history, config.cores, on_demand},
+             signals);
+  log_info("stopped");
+}
+
+}  // namespace
+}  // namespace rowmill::actors
+
+int main(int argc, char** argv) {
+  using namespace rowmill::actors;
+  const std::span arguments(argv + 1, argv + argc);
+  const bool on_demand = std::ranges::find(arguments, std::string_view("--on-demand")) != arguments.end();
+  std::signal(SIGPIPE, SIG_IGN);
+  try {
+    start_log(on_demand);
+    serve(read_arguments(arguments), on_demand);
+    return 0;
+  } catch (const std::exception& failure) {
+    if (on_demand) tell_starter(failure.what());
+    std::fprintf(stderr, "rowmill: %s\n", failure.what());
+    return 1;
+  }
+}

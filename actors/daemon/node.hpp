@@ -1,0 +1,26 @@
+#pragma once
+
+#include "actors/catalog/catalog.hpp"
+#include "actors/daemon/job_history.hpp"
+#include "actors/daemon/worker_pool.hpp"
+#include "kernel/loader/plugin_index.hpp"
+#include "kernel/wire/store_folder.hpp"
+#include "kernel/wire/transport.hpp"
+#include "storage/store.hpp"
+
+namespace rowmill::actors {
+
+// The daemon's parts, as its actors see them. Each may be called from any thread, and outlives the actors.
+struct Node {
+  const wire::StoreFolder& folder;
+  wire::Transport& transport;
+  storage::Store& store;
+  catalog::Catalog& catalog;
+  loader::PluginIndex& plugins;
+  WorkerPool& workers;
+  JobHistory& history;
+  size_t cores;
+  bool on_demand;
+};
+
+}  // namespace rowmill::actors

@@ -1,0 +1,82 @@
+#include "actors/daemon/pager.hpp"
+
+#include <chrono>
+
+#include "kernel/base/cell_page.hpp"
+#include "storage/filter/filter.hpp"
+#include "storage/scan/batch_scanner.hpp"
+#include "storage/scan/shipping.hpp"
+
+namespace rowmill::actors {
+namespace {
+
+constexpr size_t page_bytes = size_t{1} << 20;
+constexpr size_t count_steps = 100;
+constexpr std::chrono::milliseconds progress_interval{100};
+
+std::shared_ptr<const storage::TableSnapshot> pin(const catalog::Catalog& catalog, std::string_view name,
+                                                  const ScanSpec& scan) {
+  const catalog::TablePtr table = catalog.usable(name);
+  with_context([&] { return table->title(); }, [&] { check_scan(scan, table->schema); });
+  return catalog.snapshot(*table, scan.range);
+}
+
+}  // namespace
+
+Pager::Pager(const catalog::Catalog& catalog, const wire::Scan& request)
+    : rows_(pin(catalog, request.table, request.scan), request.scan),
+      rows_left_(request.limit.value_or(UINT64_MAX)) {}
+
+bool Pager::read_ahead() {
+  if (!page_) page_ = read_page();
+  return ended_;
+}
+
+Batch Pager::take_page() {
+  read_ahead();
+  return *std::exchange(page_, std::nullopt);
+}
+
+Batch Pager::read_page() {
+  CellPageBuilder page;
+  while (in_row_ || next_row()) {
+    for (const std::span cells = rows_.cells(); next_cell_ < cells.size(); ++next_cell_) {
+      if (page.bytes() >= page_bytes) return std::move(page).finish();
+      const storage::Cell& cell = cells[next_cell_];
+      page.add({next_cell_ == 0 ? rows_.row() : "", cell.family, cell.qualifier, cell.timestamp, cell.value});
+    }
+    in_row_ = false;
+  }
+  return std::move(page).finish();
+}
+
+bool Pager::next_row() {
+  in_row_ = !ended_ && rows_left_-- > 0 && rows_.next();
+  ended_ = !in_row_;
+  next_cell_ = 0;
+  return in_row_;
+}
+
+uint64_t count_rows(const catalog::Catalog& catalog, const wire::CountRows& request,
+                    const std::function<void(uint64_t, uint64_t)>& progress) {
+  ScanSpec scan = request.scan;
+  scan.reversed = false;
+  const auto snapshot = pin(catalog, request.table, scan);
+  const std::vector<KeyRange> pieces = storage::Filter(scan.filters).depends_on_earlier_rows()
+                                           ? std::vector{scan.range}
+                                           : storage::cut_range(*snapshot, scan.range, count_steps);
+  storage::BatchScanner batches(snapshot, scan, {});
+  uint64_t rows = 0;
+  auto last_shown = std::chrono::steady_clock::now();
+  for (size_t step = 0; step < pieces.size(); ++step) {
+    if (const auto now = std::chrono::steady_clock::now(); now - last_shown >= progress_interval) {
+      progress(step, pieces.size());
+      last_shown = now;
+    }
+    batches.seek(pieces[step]);
+    while (const std::optional<Batch> batch = batches.next()) rows += batch->selected();
+  }
+  return rows;
+}
+
+}  // namespace rowmill::actors

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <rowmill/error.hpp>
+
+#include <cstdint>
+
+#include "kernel/wire/messages.hpp"
+#include "kernel/wire/transport.hpp"
+#include "storage/store.hpp"
+
+namespace rowmill::actors {
+
+// The way back to the sender of one request. Any thread may use it.
+class Reply {
+ public:
+  Reply(wire::Transport& transport, wire::Peer peer, uint64_t id)
+      : transport_(&transport), peer_(std::move(peer)), id_(id) {}
+
+  const wire::Peer& peer() const { return peer_; }
+  uint64_t id() const { return id_; }
+
+  template <class Message>
+  void send(const Message& message) const {
+    transport_->send(peer_, wire::encode(id_, message));
+  }
+
+  void fail(const Error& error) const { send(wire::Failure{error.code(), error.what()}); }
+
+  // Runs `work`, and answers with whatever it throws.
+  template <class Work>
+  void guard(const Work& work) const {
+    try {
+      work();
+    } catch (const std::exception& failure) {
+      fail(Error::from(failure));
+    }
+  }
+
+  // A completion to be called `parts` times. After the last it answers Done, or with the first error.
+  storage::Completion after(size_t parts, bool shows_progress) const;
+
+ private:
+  wire::Transport* transport_;
+  wire::Peer peer_;
+  uint64_t id_;
+};
+
+}  // namespace rowmill::actors

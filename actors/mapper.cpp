@@ -1,0 +1,33 @@
+#include "actors/mapper.hpp"
+
+namespace rowmill::actors {
+namespace {
+
+class Mapper final : public Stage {
+ public:
+  Mapper(caf::actor_config& config, Crew crew, caf::actor combiner)
+      : Stage(config, std::move(crew), std::move(combiner)),
+        job_(share().job(), share().plan().setup, share().tally()) {}
+
+ private:
+  void process(const Records& input) override {
+    size_t emitted = 0;
+    const auto emit = [&](Batch output) {
+      emitted += output.rows;
+      pass_on(std::move(output), input.task);
+    };
+    job_.map(input.batch, emit, [&](uint32_t row) { return share().locate(input.task, input.batch, row); });
+    count("MAP_INPUT_RECORDS", input.batch.selected());
+    count("MAP_OUTPUT_RECORDS", emitted);
+  }
+
+  engine::JobInstance job_;
+};
+
+}  // namespace
+
+caf::actor spawn_mapper(caf::actor_system& system, Crew crew, caf::actor combiner) {
+  return system.spawn<Mapper>(std::move(crew), std::move(combiner));
+}
+
+}  // namespace rowmill::actors

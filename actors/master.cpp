@@ -1,0 +1,235 @@
+#include "actors/master.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <map>
+
+#include "actors/job.hpp"
+#include "actors/reader.hpp"
+#include "actors/region.hpp"
+#include "actors/steward.hpp"
+
+namespace rowmill::actors {
+namespace {
+
+// How long an on-demand daemon waits for the command that started it.
+constexpr std::chrono::seconds first_session_patience{10};
+constexpr size_t max_scans_per_session = 256;
+
+class Master final : public caf::event_based_actor {
+ public:
+  Master(caf::actor_config& config, const Node& node, std::function<void()> ending)
+      : event_based_actor(config),
+        node_(node),
+        announce_end_(std::move(ending)),
+        steward_(spawn_steward(system(), node)) {}
+
+  caf::behavior make_behavior() override {
+    if (node_.on_demand) delayed_send(this, first_session_patience, Continue{});
+    return {
+        [this](const Arrival& arrival) {
+          const Reply reply(node_.transport, arrival.peer, arrival.frame.id());
+          reply.guard([&] { dispatch(arrival.frame, reply); });
+        },
+        [this](const LongScan& scan) { scan.reply.guard([&] { start_reader(scan); }); },
+        [this](const ScanEnded& scan) { close_scan(scan.peer, scan.scanner); },
+        [this](JobEnded job) {
+          jobs_.erase(job.id);
+          send(steward_, job);
+          end_if_idle();
+        },
+        [this](const PeerLost& lost) {
+          if (close_session(lost.peer)) end_if_idle();
+        },
+        [this](Continue /*patience*/) { end_if_idle(); },
+        [this](const Stop& stop) {
+          begin_ending();
+          for (const auto& [id, job] : jobs_) send(job.actor, stop);
+          end_if_idle();
+        },
+    };
+  }
+
+  void on_exit() override {
+    send(steward_, Stop{});
+    while (!sessions_.empty()) close_session(sessions_.begin()->first);
+    for (const auto& [id, region] : regions_) send_exit(region, caf::exit_reason::user_shutdown);
+    regions_.clear();
+  }
+
+ private:
+  struct Session {
+    uint64_t client = 0;
+    std::map<uint64_t, caf::actor> readers;
+  };
+  struct RunningJob {
+    caf::actor actor;
+    wire::Peer owner;
+  };
+
+  void dispatch(const wire::Frame& frame, const Reply& reply) {
+    using namespace wire;
+    if (frame.is<Goodbye>()) return handle(Goodbye{}, reply);
+    if (ending_) throw Error(ErrorCode::unavailable, "the daemon is shutting down");
+    if (!handle_one_of<Scan, Mutate, NextPage, CloseScan, CountRows, FlushTable, CompactTable, RunJob,
+                       KillJob, Hello>(frame, reply)) {
+      if (frame.is<DropTable>()) forget_regions(frame.as<DropTable>().table);
+      send(steward_, Asked<Frame>{{}, frame, reply});
+    }
+  }
+
+  template <class... Requests>
+  bool handle_one_of(const wire::Frame& frame, const Reply& reply) {
+    return ((frame.is<Requests>() && (handle(frame.as<Requests>(), reply), true)) || ...);
+  }
+
+  void handle(const wire::Hello& hello, const Reply& reply) {
+    sessions_[reply.peer()].client = hello.client;
+    reply.send(wire::Done{});
+  }
+
+  // A client whose job has just ended may say goodbye before the job has cleared up.
+  void handle(const wire::Goodbye& /*goodbye*/, const Reply& reply) {
+    close_session(reply.peer());
+    if (node_.on_demand && sessions_.empty()) begin_ending();
+    reply.send(wire::Farewell{.ending = ending_, .pid = ::getpid()});
+    end_if_idle();
+  }
+
+  void handle(wire::Mutate request, const Reply& reply) {
+    const catalog::TablePtr table = node_.catalog.usable(request.table);
+    std::map<storage::RegionId, std::vector<RowMutations>> parts;
+    for (RowMutations& row : request.rows) {
+      with_context([&] { return table->title(); }, [&] { check_mutations(row, table->schema); });
+      parts[table->regions[table->region_of(row.row)].id].push_back(std::move(row));
+    }
+    if (parts.empty()) return reply.send(wire::Done{});
+    const RequestId id{session_of(reply).client, reply.id()};
+    const storage::Completion answer = reply.after(parts.size(), false);
+    for (auto& [number, rows] : parts) send(region(number), WriteRows{{}, id, std::move(rows), answer});
+  }
+
+  void handle(wire::Scan request, const Reply& reply) {
+    const catalog::TablePtr table = node_.catalog.at(request.table);
+    const caf::actor& first = region(table->regions[table->region_of(request.scan.range.start)].id);
+    send(first, Asked<wire::Scan>{{}, std::move(request), reply});
+  }
+
+  void handle(const wire::NextPage& request, const Reply& reply) {
+    const auto& readers = session_of(reply).readers;
+    const auto reader = readers.find(request.scanner);
+    if (reader == readers.end())
+      throw Error(ErrorCode::not_found, fmt::format("no open scan {}", request.scanner));
+    send(reader->second, Asked<wire::NextPage>{{}, request, reply});
+  }
+
+  void handle(const wire::CloseScan& request, const Reply& reply) {
+    close_scan(reply.peer(), request.scanner);
+    reply.send(wire::Done{});
+  }
+
+  void handle(wire::CountRows request, const Reply& reply) {
+    spawn_counter(system(), node_, {{}, std::move(request), reply});
+  }
+  void handle(const wire::FlushTable& request, const Reply& reply) { flush(request.table, false, reply); }
+  void handle(const wire::CompactTable& request, const Reply& reply) { flush(request.table, true, reply); }
+
+  void handle(wire::RunJob request, const Reply& reply) {
+    session_of(reply);
+    const wire::JobStatus status = node_.history.open(request);
+    const auto self = caf::actor_cast<caf::actor>(this);
+    jobs_[status.id] = {spawn_job(system(), node_, {{}, std::move(request), reply}, status, self),
+                        reply.peer()};
+  }
+
+  void handle(const wire::KillJob& request, const Reply& reply) {
+    const auto job = jobs_.find(request.id);
+    if (job == jobs_.end()) {
+      throw Error(ErrorCode::not_found,
+                  fmt::format("no running job {}; `rowmill jobs` shows the jobs", request.id));
+    }
+    send(job->second.actor, Stop{{}, "it was killed"});
+    reply.send(wire::Done{});
+  }
+
+  void flush(std::string_view name, bool compact, const Reply& reply) {
+    const std::vector<storage::RegionId> ids = node_.catalog.usable(name)->region_ids();
+    const storage::Completion answer = reply.after(ids.size(), true);
+    for (const storage::RegionId id : ids) send(region(id), FlushRegion{{}, compact, answer});
+  }
+
+  // A region's actor starts at its first request.
+  const caf::actor& region(storage::RegionId id) {
+    caf::actor& actor = regions_[id];
+    if (!actor) actor = spawn_region(system(), node_, id, caf::actor_cast<caf::actor>(this));
+    return actor;
+  }
+
+  // An actor that nothing refers to ends once it has done what it was sent.
+  void forget_regions(std::string_view name) {
+    const catalog::TablePtr table = node_.catalog.at(name);
+    if (table->enabled) return;
+    for (const storage::RegionId id : table->region_ids()) regions_.erase(id);
+  }
+
+  void start_reader(const LongScan& scan) {
+    auto& readers = session_of(scan.reply).readers;
+    if (readers.size() >= max_scans_per_session) {
+      throw Error(ErrorCode::invalid,
+                  fmt::format("a session has at most {} scans open", max_scans_per_session));
+    }
+    ++last_scanner_;
+    readers[last_scanner_] = spawn_reader(system(), last_scanner_, scan, caf::actor_cast<caf::actor>(this));
+  }
+
+  void close_scan(const wire::Peer& peer, uint64_t scanner) {
+    const auto session = sessions_.find(peer);
+    if (session == sessions_.end()) return;
+    if (const auto reader = session->second.readers.extract(scanner)) send(reader.mapped(), Stop{});
+  }
+
+  Session& session_of(const Reply& reply) {
+    const auto session = sessions_.find(reply.peer());
+    if (session == sessions_.end())
+      throw Error(ErrorCode::invalid, "this request needs a session; send hello first");
+    return session->second;
+  }
+
+  bool close_session(const wire::Peer& peer) {
+    const auto session = sessions_.extract(peer);
+    if (!session) return false;
+    for (const auto& [scanner, reader] : session.mapped().readers) send(reader, Stop{});
+    for (const auto& [id, job] : jobs_) {
+      if (job.owner == session.key()) send(job.actor, Stop{{}, "the client that started it went away"});
+    }
+    return true;
+  }
+
+  void begin_ending() {
+    if (!std::exchange(ending_, true)) announce_end_();
+  }
+
+  void end_if_idle() {
+    if (node_.on_demand && sessions_.empty()) begin_ending();
+    if (ending_ && jobs_.empty()) quit();
+  }
+
+  const Node& node_;
+  std::function<void()> announce_end_;
+  caf::actor steward_;
+  std::map<wire::Peer, Session> sessions_;
+  std::map<storage::RegionId, caf::actor> regions_;
+  std::map<uint64_t, RunningJob> jobs_;
+  uint64_t last_scanner_ = 0;
+  bool ending_ = false;
+};
+
+}  // namespace
+
+caf::actor spawn_master(caf::actor_system& system, const Node& node, std::function<void()> ending) {
+  return system.spawn<Master>(node, std::move(ending));
+}
+
+}  // namespace rowmill::actors

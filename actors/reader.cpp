@@ -1,0 +1,53 @@
+#include "actors/reader.hpp"
+
+namespace rowmill::actors {
+namespace {
+
+class Reader final : public caf::event_based_actor {
+ public:
+  Reader(caf::actor_config& config, uint64_t scanner, LongScan scan, caf::actor master)
+      : event_based_actor(config), scanner_(scanner), scan_(std::move(scan)), master_(std::move(master)) {}
+
+  caf::behavior make_behavior() override {
+    answer(scan_.reply);
+    return {
+        [this](const Asked<wire::NextPage>& asked) { answer(asked.reply); },
+        [this](const Stop& /*stop*/) { quit(); },
+    };
+  }
+
+ private:
+  // It outlasts its last page, so that a request that is on its way still gets an answer.
+  void answer(const Reply& reply) {
+    reply.guard([&] {
+      std::shared_ptr<Pager> pager = std::move(scan_.pager);
+      if (!pager) throw Error(ErrorCode::not_found, "the scan has ended");
+      const bool is_last = pager->read_ahead();
+      reply.send(wire::Page{pager->take_page(), is_last ? 0 : scanner_});
+      if (!is_last) scan_.pager = std::move(pager);
+    });
+    if (!scan_.pager) send(master_, ScanEnded{{}, reply.peer(), scanner_});
+  }
+
+  uint64_t scanner_;
+  LongScan scan_;
+  caf::actor master_;
+};
+
+}  // namespace
+
+caf::actor spawn_reader(caf::actor_system& system, uint64_t scanner, LongScan scan, caf::actor master) {
+  return system.spawn<Reader, caf::detached>(scanner, std::move(scan), std::move(master));
+}
+
+caf::actor spawn_counter(caf::actor_system& system, const Node& node, Asked<wire::CountRows> asked) {
+  return system.spawn<caf::detached>([&node, asked = std::move(asked)] {
+    const auto progress = [&](uint64_t done, uint64_t total) {
+      asked.reply.send(wire::WorkProgress{done, total});
+    };
+    asked.reply.guard(
+        [&] { asked.reply.send(wire::RowCount{count_rows(node.catalog, asked.request, progress)}); });
+  });
+}
+
+}  // namespace rowmill::actors

@@ -1,0 +1,52 @@
+// rowmill-worker FOLDER TOKEN THREADS: the process that runs one job's code. The daemon starts it and ends
+// it.
+#include <unistd.h>
+
+#include <rowmill/types.hpp>
+
+#include <cstdio>
+#include <span>
+
+#include "actors/job_messages.hpp"
+#include "actors/worker/worker.hpp"
+
+namespace rowmill::actors {
+namespace {
+
+// A pipe whose other end only the daemon holds.
+constexpr int lifeline = 3;
+
+[[noreturn]] void work(const char* store, uint64_t token, size_t threads) {
+  const wire::StoreFolder folder(store);
+  wire::Transport transport;
+  const wire::Peer daemon = transport.connect(folder.endpoint());
+  caf::actor_system_config config;
+  configure_scheduler(config, threads);
+  caf::actor_system system(config);
+  const caf::actor worker = spawn_worker(system, transport, folder, daemon);
+  transport.start({[&](const wire::Peer& peer, wire::Frame frame) {
+    caf::anon_send(worker, Arrival{{}, peer, std::move(frame)});
+  }});
+  transport.send(daemon, wire::encode(0, WorkerReady{token}));
+
+  // A job may be in an endless loop, so when the daemon has gone nothing is waited for.
+  char ignored = 0;
+  TEMP_FAILURE_RETRY(::read(lifeline, &ignored, 1));
+  ::_exit(0);
+}
+
+}  // namespace
+}  // namespace rowmill::actors
+
+int main(int argc, char** argv) {
+  using namespace rowmill;
+  try {
+    const auto token = argc == 4 ? parse_number<uint64_t>(argv[2]) : std::nullopt;
+    const auto threads = argc == 4 ? parse_number<size_t>(argv[3]) : std::nullopt;
+    if (!token || !threads) throw Error(ErrorCode::invalid, "only rowmill's daemon starts this program");
+    actors::work(argv[1], *token, *threads);
+  } catch (const std::exception& failure) {
+    std::fprintf(stderr, "rowmill-worker: %s\n", failure.what());
+    return 1;
+  }
+}
