@@ -21,7 +21,8 @@ class Filter {
   enum class Verdict { keep, drop, stop };
 
   // A row must pass each expression in turn. Throws `invalid`, pointing at the position of the fault.
-  explicit Filter(std::span<const std::string> expressions);
+  // `reversed` says that the scan shows its rows last first.
+  explicit Filter(std::span<const std::string> expressions, bool reversed = false);
   Filter(Filter&&) noexcept;
   Filter& operator=(Filter&&) noexcept;
   ~Filter();

@@ -1,0 +1,1 @@
+rowmill_test(filter_test . rowmill_storage)
