@@ -23,8 +23,7 @@ namespace fs = std::filesystem;
 
 class PosixFile final : public WritableFile {
  public:
-  explicit PosixFile(const fs::path& path)
-      : path_(path), file_(Descriptor::open(path, O_WRONLY | O_CREAT | O_TRUNC)) {}
+  PosixFile(fs::path path, Descriptor file) : path_(std::move(path)), file_(std::move(file)) {}
 
   void append(std::string_view bytes) override {
     while (!bytes.empty()) {
@@ -49,7 +48,13 @@ class PosixFile final : public WritableFile {
 class PosixEnvironment final : public Environment {
  public:
   std::unique_ptr<WritableFile> create(const fs::path& path) override {
-    return std::make_unique<PosixFile>(path);
+    return std::make_unique<PosixFile>(path, Descriptor::open(path, O_WRONLY | O_CREAT | O_TRUNC));
+  }
+
+  std::unique_ptr<WritableFile> reopen(const fs::path& path, uint64_t size) override {
+    Descriptor file = Descriptor::open(path, O_WRONLY | O_APPEND);
+    if (::ftruncate(file.get(), static_cast<off_t>(size)) != 0) fail("truncate", path);
+    return std::make_unique<PosixFile>(path, std::move(file));
   }
 
   SharedBytes map(const fs::path& path) override {

@@ -39,6 +39,8 @@ class Environment {
 
   // An empty file in place of any that had this name.
   virtual std::unique_ptr<WritableFile> create(const std::filesystem::path& path) = 0;
+  // An existing file, cut to `size` bytes, to be appended to.
+  virtual std::unique_ptr<WritableFile> reopen(const std::filesystem::path& path, uint64_t size) = 0;
   // The whole file, mapped. It stays readable after the file is removed.
   virtual SharedBytes map(const std::filesystem::path& path) = 0;
   virtual bool exists(const std::filesystem::path& path) = 0;

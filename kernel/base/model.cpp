@@ -29,10 +29,28 @@ void check_mutation(std::string_view row, const Mutation& mutation, const Schema
   require(!of_family || mutation.qualifier.empty(), "a delete of a family takes no qualifier");
   require(kind == CellKind::put || mutation.value.empty(), "a delete takes no value");
   require(mutation.timestamp >= 0, "a timestamp cannot be negative");
-  const size_t size = row.size() + mutation.family.size() + mutation.qualifier.size() + mutation.value.size();
-  if (size > max_cell_bytes) {
+  check_cell_size(row, mutation.family, mutation.qualifier, mutation.value);
+}
+
+void check_condition(const Condition& condition, const Schema& schema) {
+  if (!condition.filter.empty()) {
+    require(condition.family.empty(), "a condition has a column or a filter, not both");
+    return;
+  }
+  schema.at(condition.family);
+  require(condition.relation <= Relation::greater_or_equal, "unknown comparison");
+}
+
+void check_update(std::string_view row, const Update& update, const Schema& schema) {
+  schema.at(update.family);
+  require(update.kind <= UpdateKind::append, "unknown kind of update");
+  check_cell_size(row, update.family, update.qualifier, update.suffix);
+  const std::optional<Type> type = schema.type_of(update.family, update.qualifier);
+  const bool increments = update.kind == UpdateKind::increment;
+  if (type && type != (increments ? Type::int64 : Type::string)) {
     throw Error(ErrorCode::invalid,
-                fmt::format("a cell of {} bytes is over the limit of {}", size, max_cell_bytes));
+                fmt::format("cannot {} {}, which has the type {}", increments ? "increment" : "append to",
+                            quote(update.family + ":" + update.qualifier), type_name(*type)));
   }
 }
 
@@ -145,6 +163,24 @@ void check_mutations(const RowMutations& row, const Schema& schema) {
   check_row_key(row.row);
   require(!row.mutations.empty(), "a write to a row needs at least one cell");
   for (const Mutation& mutation : row.mutations) check_mutation(row.row, mutation, schema);
+}
+
+void check_operation(const RowOperation& operation, const Schema& schema) {
+  check_row_key(operation.row);
+  require(!operation.mutations.empty() || !operation.updates.empty(),
+          "a write to a row needs at least one cell");
+  if (operation.condition) check_condition(*operation.condition, schema);
+  for (const Mutation& mutation : operation.mutations) check_mutation(operation.row, mutation, schema);
+  for (const Update& update : operation.updates) check_update(operation.row, update, schema);
+}
+
+void check_cell_size(std::string_view row, std::string_view family, std::string_view qualifier,
+                     std::string_view value) {
+  const size_t size = row.size() + family.size() + qualifier.size() + value.size();
+  if (size > max_cell_bytes) {
+    throw Error(ErrorCode::invalid,
+                fmt::format("a cell of {} bytes is over the limit of {}", size, max_cell_bytes));
+  }
 }
 
 }  // namespace rowmill

@@ -101,18 +101,65 @@ struct Mutation {
   ROWMILL_FIELDS(kind, family, qualifier, timestamp, value)
 };
 
-// Applied atomically, in order.
+// Applied atomically, in order. A delete_version at timestamp_now deletes the column's newest version.
 struct RowMutations {
   std::string row;
   std::vector<Mutation> mutations;
   ROWMILL_FIELDS(row, mutations)
 };
 
-// Names one request of one client, so that a retry can be told from a new request.
+enum class Relation : uint8_t { equal, not_equal, less, less_or_equal, greater, greater_or_equal };
+
+// What a row must be like for an operation to apply. With a filter: some cell of the row passes it.
+// Otherwise `value` compares so with the column's newest value, in that order. As in HBase, an empty `value`
+// equals an absent or empty cell, and an absent cell fails every comparison with any other value.
+struct Condition {
+  std::string family;
+  std::string qualifier;
+  Relation relation = Relation::equal;
+  std::string value;
+  std::string filter;
+  ROWMILL_FIELDS(family, qualifier, relation, value, filter)
+};
+
+enum class UpdateKind : uint8_t {
+  increment,  // adds `amount` to a long, wrapping around; an absent cell is 0
+  append,     // adds `suffix` to the end; an absent cell is empty
+};
+
+// A put whose value is made from the column's newest one.
+struct Update {
+  UpdateKind kind = UpdateKind::increment;
+  std::string family;
+  std::string qualifier;
+  int64_t amount = 0;
+  std::string suffix;
+  ROWMILL_FIELDS(kind, family, qualifier, amount, suffix)
+};
+
+// Atomic: if the condition holds, the mutations and then the updates apply, in order.
+struct RowOperation {
+  std::string row;
+  std::optional<Condition> condition;
+  std::vector<Mutation> mutations;
+  std::vector<Update> updates;
+  ROWMILL_FIELDS(row, condition, mutations, updates)
+};
+
+struct RowResult {
+  std::string row;
+  bool applied = true;              // false if the condition did not hold
+  std::vector<std::string> values;  // the stored bytes that each update wrote
+  ROWMILL_FIELDS(row, applied, values)
+  bool operator==(const RowResult&) const = default;
+};
+
+// Names one request of one client, so that a retry can be told from a new request. A client's numbers rise.
 struct RequestId {
-  uint64_t client = 0;
+  uint64_t client = 0;  // 0: the request is never retried
   uint64_t number = 0;
-  ROWMILL_FIELDS(client, number)
+  bool retry = false;  // it was sent before; matters only once a region has forgotten the client altogether
+  ROWMILL_FIELDS(client, number, retry)
 };
 
 // Each throws an Error that states the rule that was broken.
@@ -122,5 +169,8 @@ void check_row_key(std::string_view row);
 void check_schema(const Schema& schema);
 void check_scan(const ScanSpec& scan, const Schema& schema);
 void check_mutations(const RowMutations& row, const Schema& schema);
+void check_operation(const RowOperation& operation, const Schema& schema);
+void check_cell_size(std::string_view row, std::string_view family, std::string_view qualifier,
+                     std::string_view value);
 
 }  // namespace rowmill

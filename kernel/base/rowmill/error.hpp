@@ -19,6 +19,7 @@ enum class ErrorCode {
   conflict = 4,     // not in the state that the request needs
   damaged = 5,      // stored bytes are not what was written
   unavailable = 6,  // the daemon is gone or ending
+  uncertain = 7,    // a write may or may not have taken effect
 };
 
 class Error : public std::runtime_error {

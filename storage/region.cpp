@@ -1,0 +1,54 @@
+#include "storage/region.hpp"
+
+#include <algorithm>
+
+#include "storage/memtable.hpp"
+#include "storage/segment/segment.hpp"
+
+namespace rowmill::storage {
+
+StoredLayer StoredLayer::open(SegmentFiles& files, const std::string& name) {
+  const std::shared_ptr<const SegmentFile> file = files.open(name);
+  if (file->damage) throw Error(*file->damage);
+  const Segment& segment = *file->segment;
+  return {.entry = {name, std::string(segment.first_row()), std::string(segment.last_row()),
+                    segment.max_sequence()},
+          .file = file};
+}
+
+std::span<const StoredLayer> Region::flushed() const {
+  return {layers.begin(), std::ranges::find_if(layers, [](const StoredLayer& layer) { return !layer.file; })};
+}
+
+RegionSnapshot Region::snapshot(std::span<const StoredLayer> some) const {
+  RegionSnapshot result{.region = head.id, .range = head.range, .sequence = head.sequence};
+  result.layers.reserve(some.size());
+  for (const StoredLayer& layer : some) {
+    if (layer.memtable) {
+      result.layers.push_back({.memtable = layer.memtable});
+      continue;
+    }
+    if (layer.file->damage) throw Error(*layer.file->damage);
+    // Shares ownership of the file, so that the file stays while the segment is in use.
+    result.layers.push_back({.segment = {layer.file, layer.file->segment.get()},
+                             .base_sequence = layer.entry.base_sequence,
+                             .default_timestamp = layer.entry.default_timestamp});
+  }
+  return result;
+}
+
+uint64_t Region::segment_bytes(std::span<const StoredLayer> some) const {
+  uint64_t bytes = 0;
+  for (const StoredLayer& layer : some) {
+    if (layer.file && layer.file->segment) bytes += layer.file->segment->file_bytes();
+  }
+  return bytes;
+}
+
+uint64_t Region::memtable_bytes() const {
+  uint64_t bytes = 0;
+  for (const StoredLayer& layer : layers) bytes += layer.memtable ? layer.memtable->bytes() : 0;
+  return bytes;
+}
+
+}  // namespace rowmill::storage
