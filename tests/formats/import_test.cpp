@@ -104,6 +104,7 @@ TEST(Import, ReadsNumbersThatCanMeanOnlyOneThing) {
     EXPECT_THAT(number(text, "double"), HasSubstr("is not of type double")) << text;
   }
   EXPECT_EQ(number("3.0", "int"), "3");
+  EXPECT_EQ(number("\u22120.25", "double"), "-0.25");
   EXPECT_EQ(number("-1,234,567", "long"), "-1234567");
   EXPECT_THAT(number("1,5", "int"), HasSubstr("is not of type int"));
 }

@@ -228,6 +228,13 @@ TEST(Separator, IsTheFormatsOwnIfThatFits) {
   EXPECT_THAT(outcome.notes, HasSubstr("though ';' fits too"));
 }
 
+TEST(Separator, DoesNotTakeInTheSpaceAfterIt) {
+  const Outcome outcome = read_bytes("a, 1\nb, 2\n");
+  EXPECT_EQ(outcome.lines, (Lines{"a| 1", "b| 2"}));
+  EXPECT_THAT(outcome.notes, HasSubstr("kept the space"));
+  EXPECT_EQ(read_bytes("a, 1\nb,2\n").notes, "");
+}
+
 TEST(Separator, IsAskedForWhereNoneOrTwoFit) {
   EXPECT_THAT(error_in("a;1,5\nb;2,5\n", {.expected_fields = 2}), StartsWith("both ',' and ';' fit"));
   EXPECT_THAT(error_in("a;1|5\n", {.format = "tsv", .expected_fields = 2}),

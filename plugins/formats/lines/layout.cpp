@@ -66,6 +66,7 @@ class Survey {
       if (must_guess) sample = guess_separator(std::move(sample));
       layout_.dialect = sample.dialect();
       check_separated(sample);
+      note_padding(sample);
       if (has_header_) take_header(sample);
     }
     if (!layout_.is_empty) number_fields();
@@ -193,6 +194,17 @@ class Survey {
         separator_name(sample.dialect().separator) + "; give the separator with --separator";
     if (!input_.option("skip-bad-lines")) refuse(sample.lines().front().begin, message);
     layout_.notes.push_back(message);
+  }
+
+  void note_padding(const Sample& sample) {
+    const std::string_view lines = sample.text();
+    const char separator = sample.dialect().separator;
+    size_t at = lines.find(separator);
+    if (!sample.dialect().has_fields() || at == std::string_view::npos) return;
+    while (at != std::string_view::npos && lines.substr(at + 1).starts_with(' '))
+      at = lines.find(separator, at + 1);
+    if (at == std::string_view::npos)
+      layout_.notes.emplace_back("kept the space after each separator as part of the field");
   }
 
   void take_header(const Sample& sample) {

@@ -112,7 +112,8 @@ bool LineReader::read_chunk() {
   const std::string_view kept = tokenizer_ ? chunk_->view().substr(tokenizer_->offset()) : "";
   const bool in_quotes = unfinished_ && unfinished_->status == Record::open_quote;
   if (in_quotes && (is_last_chunk_ || kept.size() > max_record_bytes)) {
-    refuse(unfinished_->quote, "a quote opens here and is not closed");
+    refuse(unfinished_->quote, std::string("a quote opens here and is not closed") +
+                                   (is_last_chunk_ ? "" : " within the limit of 256 MiB"));
   }
   if (is_last_chunk_) return false;
   if (kept.size() > max_record_bytes) refuse(tokenizer_->offset(), "the line is over the limit of 256 MiB");

@@ -6,12 +6,14 @@ namespace rowmill::importing {
 namespace {
 
 constexpr size_t none = std::string_view::npos;
+constexpr std::string_view typeset_minus = "\u2212";
 
 bool is_digits(std::string_view text) {
   return std::ranges::all_of(text, [](char byte) { return byte >= '0' && byte <= '9'; });
 }
 
 std::string_view without_sign(std::string_view text) {
+  if (text.starts_with(typeset_minus)) return text.substr(typeset_minus.size());
   return text.substr(text.starts_with('-') || text.starts_with('+') ? 1 : 0);
 }
 
@@ -52,7 +54,7 @@ std::optional<PlainNumber> to_plain_number(std::string_view text, char decimal_m
   const auto groups = [&](std::string_view group_mark) { return is_grouped(whole, group_mark); };
   if (!is_digits(whole) && std::ranges::none_of(group_marks, groups)) return std::nullopt;
 
-  PlainNumber plain{text.starts_with('-') ? "-" : "", decimal_mark};
+  PlainNumber plain{text.starts_with('-') || text.starts_with(typeset_minus) ? "-" : "", decimal_mark};
   for (const char byte : whole) {
     if (is_digits({&byte, 1})) plain.text += byte;
   }
