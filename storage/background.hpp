@@ -17,6 +17,7 @@ class Background {
   struct Request {
     RegionId region = 0;
     Completion done;
+    bool only_visible = false;  // of a compaction; see Rewrite
   };
   // Completes every request, and throws nothing.
   using Round = std::function<void(const std::vector<Request>&)>;

@@ -1,6 +1,6 @@
 #include "storage/memtable.hpp"
 
-#include <cstring>
+#include <algorithm>
 #include <mutex>
 
 namespace rowmill::storage {
@@ -9,25 +9,45 @@ namespace {
 // A row's share of a half-full tree node.
 constexpr size_t index_bytes_per_row = 48;
 
+// What a flush costs, in steps along a row's writes.
+constexpr size_t steps_per_flush = 1 << 20;
+constexpr size_t bytes_per_flushed_step = 8;
+
+// Copies `bytes` to `space`, and moves that on.
+std::string_view copy_to(char*& space, std::string_view bytes) {
+  space = std::ranges::copy(bytes, space).out;
+  return {space - bytes.size(), bytes.size()};
+}
+
 }  // namespace
 
 void Memtable::add(std::string_view row, std::span<const Cell> cells) {
   if (cells.empty()) return;
   const std::unique_lock lock(mutex_);
-  auto place = rows_.lower_bound(row);
+  // Keys often rise.
+  auto place = rows_.empty() || rows_.rbegin()->first < row ? rows_.end() : rows_.lower_bound(row);
+  size_t added = 0;
   if (place == rows_.end() || place->first != row) {
-    place = rows_.emplace_hint(place, copy(row), nullptr);
-    bytes_ += index_bytes_per_row;
+    auto* space = static_cast<char*>(keys_.allocate(row.size(), 1));
+    place = rows_.emplace_hint(place, copy_to(space, row), nullptr);
+    added += row.size() + index_bytes_per_row;
   }
   for (Cell cell : cells) {
-    cell.family = copy(cell.family);
-    cell.qualifier = copy(cell.qualifier);
-    cell.value = copy(cell.value);
-    place->second = new (allocate(sizeof(Entry), alignof(Entry))) Entry{cell, place->second};
+    const size_t size = sizeof(Entry) + cell.family.size() + cell.qualifier.size() + cell.value.size();
+    void* entry = cells_.allocate(size, alignof(Entry));
+    char* space = static_cast<char*>(entry) + sizeof(Entry);
+    cell.family = copy_to(space, cell.family);
+    cell.qualifier = copy_to(space, cell.qualifier);
+    cell.value = copy_to(space, cell.value);
+    const Entry* older = place->second;
+    place->second = new (entry) Entry{cell, older, older != nullptr ? older->depth + 1 : 0};
+    added += size;
   }
+  bytes_.store(bytes() + added, std::memory_order_relaxed);
 }
 
 void Memtable::read(const KeyRange& range, bool reversed, size_t limit, std::vector<Row>& rows) const {
+  const size_t rows_before = rows.size();
   const std::shared_lock lock(mutex_);
   if (reversed) {
     auto next = range.stop.empty() ? rows_.end() : rows_.lower_bound(range.stop);
@@ -40,6 +60,9 @@ void Memtable::read(const KeyRange& range, bool reversed, size_t limit, std::vec
       rows.push_back({next->first, next->second});
     }
   }
+  size_t steps = 0;
+  for (const Row& row : std::span(rows).subspan(rows_before)) steps += row.newest->depth;
+  if (steps > 0) steps_walked_.fetch_add(steps, std::memory_order_relaxed);
 }
 
 size_t Memtable::rows() const {
@@ -47,20 +70,10 @@ size_t Memtable::rows() const {
   return rows_.size();
 }
 
-size_t Memtable::bytes() const {
-  const std::shared_lock lock(mutex_);
-  return bytes_;
-}
+size_t Memtable::bytes() const { return bytes_.load(std::memory_order_relaxed); }
 
-std::string_view Memtable::copy(std::string_view bytes) {
-  if (bytes.empty()) return {};
-  return {static_cast<char*>(std::memcpy(allocate(bytes.size(), 1), bytes.data(), bytes.size())),
-          bytes.size()};
-}
-
-void* Memtable::allocate(size_t size, size_t alignment) {
-  bytes_ += size;
-  return arena_.allocate(size, alignment);
+bool Memtable::is_slow_to_read() const {
+  return steps_walked_.load(std::memory_order_relaxed) > steps_per_flush + bytes() / bytes_per_flushed_step;
 }
 
 }  // namespace rowmill::storage

@@ -2,6 +2,7 @@
 
 #include <absl/container/btree_map.h>
 
+#include <atomic>
 #include <cstdint>
 #include <memory_resource>
 #include <shared_mutex>
@@ -21,6 +22,7 @@ class Memtable {
   struct Entry {
     Cell cell;
     const Entry* older = nullptr;
+    size_t depth = 0;  // how many are older
   };
   struct Row {
     std::string_view key;
@@ -35,15 +37,16 @@ class Memtable {
 
   size_t rows() const;
   size_t bytes() const;
+  // A read walks all of a row's writes. Whether such walks have by now cost more than a flush would.
+  bool is_slow_to_read() const;
 
  private:
-  std::string_view copy(std::string_view bytes);
-  void* allocate(size_t size, size_t alignment);
-
   mutable std::shared_mutex mutex_;
-  std::pmr::monotonic_buffer_resource arena_;
+  std::pmr::monotonic_buffer_resource keys_;  // apart, so that a search touches little memory
+  std::pmr::monotonic_buffer_resource cells_;
   absl::btree_map<std::string_view, const Entry*> rows_;
-  size_t bytes_ = 0;
+  std::atomic<size_t> bytes_ = 0;
+  mutable std::atomic<size_t> steps_walked_ = 0;
 };
 
 }  // namespace rowmill::storage

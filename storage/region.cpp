@@ -6,6 +6,20 @@
 #include "storage/segment/segment.hpp"
 
 namespace rowmill::storage {
+namespace {
+
+// From the index alone: a block that the range cuts counts half.
+uint64_t bytes_within(const Segment& segment, const KeyRange& range) {
+  if (range.contains(segment.first_row()) && range.contains(segment.last_row())) return segment.file_bytes();
+  const std::span<const BlockInfo> blocks = segment.blocks_in(range);
+  if (blocks.empty()) return 0;
+  uint64_t bytes = blocks.back().offset + blocks.back().size - blocks.front().offset;
+  if (!range.contains(blocks.front().first_row)) bytes -= blocks.front().size / 2;
+  if (!range.contains(blocks.back().last_row)) bytes -= blocks.back().size / 2;
+  return bytes;
+}
+
+}  // namespace
 
 StoredLayer StoredLayer::open(SegmentFiles& files, const std::string& name) {
   const std::shared_ptr<const SegmentFile> file = files.open(name);
@@ -40,7 +54,7 @@ RegionSnapshot Region::snapshot(std::span<const StoredLayer> some) const {
 uint64_t Region::segment_bytes(std::span<const StoredLayer> some) const {
   uint64_t bytes = 0;
   for (const StoredLayer& layer : some) {
-    if (layer.file && layer.file->segment) bytes += layer.file->segment->file_bytes();
+    if (layer.file && layer.file->segment) bytes += bytes_within(*layer.file->segment, head.range);
   }
   return bytes;
 }

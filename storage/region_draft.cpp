@@ -49,6 +49,8 @@ void RegionDraft::begin(int64_t now) {
 }
 
 void RegionDraft::mutate(std::string_view row, std::span<const Mutation> mutations) {
+  if (mutations.empty()) return;
+  if (const auto updated = updated_.find(row); updated != updated_.end()) updated_.erase(updated);
   for (const Mutation& mutation : mutations) {
     const int64_t timestamp = mutation.timestamp == timestamp_now ? head_.timestamp : mutation.timestamp;
     if (mutation.kind == CellKind::delete_version && mutation.timestamp == timestamp_now) {
@@ -91,6 +93,7 @@ void RegionDraft::finish(const RequestId& request, std::string_view results) {
 // The sequences that the request took stay unused.
 void RegionDraft::abandon() {
   if (!rows_.empty()) {
+    updated_.clear();
     unsynced_.reset();
     readable_.reset();
   }
@@ -126,14 +129,19 @@ std::string RegionDraft::update(std::string_view row, const Update& update) {
                           : (old ? old->value : std::string()) + update.suffix;
   check_cell_size(row, update.family, update.qualifier, value);
   // At an equal timestamp the later write wins, so the result is the newest version.
-  add(CellKind::put, update.family, update.qualifier, std::max(head_.timestamp, old ? old->timestamp : 0),
-      value);
+  const int64_t timestamp = std::max(head_.timestamp, old ? old->timestamp : 0);
+  add(CellKind::put, update.family, update.qualifier, timestamp, value);
   end_row(row);
+  updated_[std::string(row)][{update.family, update.qualifier}] = {timestamp, value};
   return value;
 }
 
 std::optional<RegionDraft::Version> RegionDraft::newest(std::string_view row, const std::string& family,
                                                         const std::string& qualifier) {
+  if (const auto updated = updated_.find(row); updated != updated_.end()) {
+    if (const auto column = updated->second.find({family, qualifier}); column != updated->second.end())
+      return column->second;
+  }
   RowScanner scanner(readable(), {.range = KeyRange::only(row), .columns = {{family, qualifier}}});
   if (!scanner.next()) return std::nullopt;
   return Version{scanner.cells().front().timestamp, std::string(scanner.cells().front().value)};

@@ -2,6 +2,7 @@
 
 #include <rowmill/buffer.hpp>
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -55,6 +56,8 @@ class RegionDraft {
   std::optional<Region> applied_;
   std::shared_ptr<Memtable> unsynced_;
   std::shared_ptr<TableSnapshot> readable_;
+  // What updates have written to each row since it was last mutated, so that a busy counter is read once.
+  std::map<std::string, std::map<std::pair<std::string, std::string>, Version>, std::less<>> updated_;
 };
 
 }  // namespace rowmill::storage

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "storage/memtable.hpp"
+
 namespace rowmill::storage {
 
 RegionSet::RegionSet(Manifest manifest, SegmentFiles& files)
@@ -139,7 +141,11 @@ std::vector<RegionSet::Backlog> RegionSet::backlogs() const {
   for (const auto& [id, entry] : entries_) {
     const std::vector<StoredLayer>& layers = entry.region.layers;
     if (const size_t first = entry.region.flushed().size(); first < layers.size()) {
-      result.push_back({id, entry.memtable_bytes, layers[first].logged_at, layers.size() - first});
+      const bool slow_to_read = std::ranges::any_of(layers, [](const StoredLayer& layer) {
+        return layer.memtable && layer.memtable->is_slow_to_read();
+      });
+      result.push_back(
+          {id, entry.memtable_bytes, layers[first].logged_at, layers.size() - first, slow_to_read});
     }
   }
   return result;

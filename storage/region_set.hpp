@@ -24,6 +24,7 @@ class RegionSet {
     uint64_t bytes = 0;
     LogOffset since = 0;
     size_t layers = 0;  // from its first memtable on
+    bool slow_to_read = false;
   };
 
   // A manifest, and how many rewrites it takes in.
@@ -62,6 +63,8 @@ class RegionSet {
   uint64_t memtable_bytes() const { return memtable_bytes_; }
   LogOffset log_end() const { return log_end_; }
   std::vector<Backlog> backlogs() const;
+  // Whether, since the last call, a write has gone to a memtable that is slow to read.
+  bool take_slow_reads() { return slow_reads_.exchange(false); }
 
   // Puts the result of a flush or compaction in place of its sources. Returns false if they have gone.
   bool rewrite(RegionId part, std::span<const StoredLayer> sources, const std::optional<StoredLayer>& result);
@@ -108,6 +111,7 @@ class RegionSet {
   std::map<uint64_t, Files> undecided_files_;
   std::vector<Files> rewritten_;  // sources that the durable manifest or its log may still need
   std::atomic<uint64_t> memtable_bytes_ = 0;
+  std::atomic<bool> slow_reads_ = false;
   std::atomic<LogOffset> log_end_;
 };
 

@@ -51,6 +51,7 @@ void RegionSet::write(Entry& entry, LogOffset offset, std::string_view rows, Loc
     memtable->add(key, cells_);
     added = true;
   }
+  if (memtable->is_slow_to_read()) slow_reads_ = true;
   lock.lock();
   if (added && !entry.writable) {
     region.layers.push_back({.memtable = memtable, .logged_at = offset});

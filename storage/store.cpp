@@ -83,11 +83,12 @@ class Store::State {
   }
 
   // Calls `start` once the writes that are queued have been applied.
-  void after_writes(RegionId region, Completion done, void (Upkeep::*start)(RegionId, Completion)) {
-    log_.submit({.build = [this, region](Buffer& /*records*/) { return !regions.heads(region).empty(); },
+  void after_writes(const Background::Request& request, void (Upkeep::*start)(Background::Request)) {
+    log_.submit({.build = [this, region = request.region](
+                              Buffer& /*records*/) { return !regions.heads(region).empty(); },
                  .done =
-                     [this, region, start, done = std::move(done)](const std::optional<Error>& failure) {
-                       failure ? done(failure) : (upkeep.*start)(region, done);
+                     [this, request, start](const std::optional<Error>& failure) {
+                       failure ? request.done(failure) : (upkeep.*start)(request);
                      }});
   }
 
@@ -175,7 +176,10 @@ void Store::change_schema(std::span<const RegionId> regions, const Schema& schem
   state_->hold_writes(purged);
   const std::optional<Error> failure = attempt([&] {
     Waiter waiter;
-    for (const RegionId part : purged) compact(part, waiter.completion());
+    for (const RegionId part : purged) {
+      state_->after_writes({.region = part, .done = waiter.completion(), .only_visible = true},
+                           &Upkeep::compact);
+    }
     waiter.wait();
     publish();
     set_schema(regions, schema);
@@ -243,11 +247,11 @@ RegionStats Store::stats(RegionId region) const {
 }
 
 void Store::flush(RegionId region, Completion done) {
-  state_->after_writes(region, std::move(done), &Upkeep::flush);
+  state_->after_writes({region, std::move(done)}, &Upkeep::flush);
 }
 
 void Store::compact(RegionId region, Completion done) {
-  state_->after_writes(region, std::move(done), &Upkeep::compact);
+  state_->after_writes({region, std::move(done)}, &Upkeep::compact);
 }
 
 std::filesystem::path Store::segment_folder() const { return state_->files.segments().folder(); }

@@ -75,7 +75,7 @@ LogTail StoreFiles::replay(const StoreOptions& options) {
 }
 
 bool StoreFiles::merge(const Region& region, std::span<const StoredLayer> layers,
-                       const std::function<void()>& proceed) {
+                       const std::function<void()>& proceed, bool only_visible) {
   proceed();
   const std::string name = segments_.new_name();
   // Unless it becomes a layer, the file is garbage as soon as this ends.
@@ -84,6 +84,7 @@ bool StoreFiles::merge(const Region& region, std::span<const StoredLayer> layers
                              .includes_oldest = layers.data() == region.layers.data(),
                              .schema = region.schema.get(),
                              .now = environment_.now_milliseconds(),
+                             .only_visible = only_visible,
                              .create_file = [&] { return environment_.create(segments_.folder() / name); },
                              .progress = [&](uint64_t /*bytes*/) { proceed(); }});
   return regions_.rewrite(region.head.id, layers,

@@ -28,7 +28,8 @@ class StoreFiles {
 
   // Merges adjacent layers of a region into a segment. `proceed` is called as it goes, and may throw.
   // Returns false if the region has lost the layers meanwhile. The change is durable after a checkpoint.
-  bool merge(const Region& region, std::span<const StoredLayer> layers, const std::function<void()>& proceed);
+  bool merge(const Region& region, std::span<const StoredLayer> layers, const std::function<void()>& proceed,
+             bool only_visible = false);
 
   // What a restart would have to replay starts here.
   LogOffset log_start() const { return log_start_; }

@@ -59,7 +59,8 @@ bool Upkeep::log_is_longer_than(uint64_t bytes) const {
 }
 
 void Upkeep::note_writes() {
-  if (memory_is_short() || log_is_longer_than(2 * options_.memtable_bytes)) flusher_.wake();
+  if (memory_is_short() || log_is_longer_than(2 * options_.memtable_bytes) || regions_.take_slow_reads())
+    flusher_.wake();
 }
 
 void Upkeep::wait_for_room() {
@@ -136,18 +137,19 @@ void Upkeep::flush_round(const Requests& requests) {
   if (!chosen.empty()) compactor_.wake();
 }
 
-void Upkeep::compact(RegionId region, Completion done) {
-  flush(region, [this, region, done = std::move(done)](const std::optional<Error>& failure) {
-    failure ? done(failure) : compactor_.submit({region, done});
-  });
+void Upkeep::compact(Background::Request request) {
+  const RegionId region = request.region;
+  flush({region, [this, request = std::move(request)](const std::optional<Error>& failure) {
+           failure ? request.done(failure) : compactor_.submit(request);
+         }});
 }
 
-void Upkeep::compact_fully(RegionId region) {
+void Upkeep::compact_fully(const Background::Request& request) {
   for (bool settled = false; !settled;) {
     settled = true;
-    for (const Region& part : regions_.views({&region, 1})) {
+    for (const Region& part : regions_.views({&request.region, 1})) {
       if (!part.schema || part.flushed().empty()) continue;
-      settled &= files_.merge(part, part.flushed(), [&] { require_time(false); });
+      settled &= files_.merge(part, part.flushed(), [&] { require_time(false); }, request.only_visible);
     }
   }
 }
@@ -171,7 +173,7 @@ void Upkeep::compact_round(const Requests& requests) {
   for (auto next = requests.begin(); next != requests.end();) {
     std::vector<std::pair<Completion, std::optional<Error>>> ended;
     for (const auto until = Clock::now() + 1s; next != requests.end() && Clock::now() < until; ++next) {
-      ended.emplace_back(next->done, attempt([&] { compact_fully(next->region); }));
+      ended.emplace_back(next->done, attempt([&] { compact_fully(*next); }));
     }
     const std::optional<Error> save_failure = attempt([&] { save(false); });
     for (const auto& [done, failure] : ended) done(failure ? failure : save_failure);

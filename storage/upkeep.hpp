@@ -32,8 +32,8 @@ class Upkeep {
   // Some files may have become garbage.
   void note_garbage() { flusher_.wake(); }
 
-  void flush(RegionId region, Completion done) { flusher_.submit({region, std::move(done)}); }
-  void compact(RegionId region, Completion done);
+  void flush(Background::Request request) { flusher_.submit(std::move(request)); }
+  void compact(Background::Request request);
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -44,7 +44,7 @@ class Upkeep {
   std::optional<Error> flush_all(const std::vector<RegionId>& regions);
   void flush_region(RegionId region);
   void flush_round(const Requests& requests);
-  void compact_fully(RegionId region);
+  void compact_fully(const Background::Request& request);
   void compact_due(RegionId region, bool closing);
   void compact_round(const Requests& requests);
   void save(bool log_is_long);

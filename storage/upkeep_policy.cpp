@@ -26,7 +26,7 @@ std::vector<RegionId> choose_flushes(std::vector<RegionSet::Backlog> backlogs, u
   std::vector<RegionId> chosen;
   uint64_t kept = 0;
   for (const RegionSet::Backlog& backlog : backlogs) {
-    if (kept + backlog.bytes > keep_bytes || backlog.since < keep_from ||
+    if (kept + backlog.bytes > keep_bytes || backlog.since < keep_from || backlog.slow_to_read ||
         backlog.layers > most_unflushed_layers) {
       chosen.push_back(backlog.region);
     } else {

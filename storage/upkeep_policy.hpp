@@ -10,7 +10,7 @@
 namespace rowmill::storage {
 
 // The regions to flush: the largest, until the rest hold at most `keep_bytes`; those with writes from before
-// `keep_from`; and those whose memtables keep many segments from being compacted.
+// `keep_from`; and those whose memtables are slow to read, or keep many segments from being compacted.
 std::vector<RegionId> choose_flushes(std::vector<RegionSet::Backlog> backlogs, uint64_t keep_bytes,
                                      LogOffset keep_from);
 

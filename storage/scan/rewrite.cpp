@@ -49,7 +49,7 @@ bool rewrite(const Rewrite& job) {
     for (const Cell& cell : cells) unreported_bytes += cell.qualifier.size() + cell.value.size() + 1;
     if (replay && job.includes_oldest) {
       // What is left of a column has distinct timestamps and a slot each, in whatever order.
-      replay->keep_recoverable(cells);
+      job.only_visible ? replay->keep_visible(cells) : replay->keep_recoverable(cells);
       for (Cell& cell : cells) cell.sequence = 0;
     } else {
       if (replay) replay->drop_displaced(cells);

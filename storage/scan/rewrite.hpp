@@ -15,6 +15,9 @@ struct Rewrite {
   bool includes_oldest = false;    // no layer lies before them, so delete markers can go
   const Schema* schema = nullptr;  // null: keep every cell
   int64_t now = 0;
+  // With includes_oldest: also drops the expired versions that a delete could bring back under min_versions,
+  // so that a longer TTL cannot either.
+  bool only_visible = false;
   // Called once, when there is a first row to write.
   std::function<std::unique_ptr<WritableFile>()> create_file;
   // Called about once per block with the bytes of input covered so far. It may throw to abandon the work.

@@ -1,0 +1,1 @@
+rowmill_test(storage_test . rowmill_storage rapidcheck)
