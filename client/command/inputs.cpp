@@ -1,0 +1,155 @@
+#include "client/command/inputs.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <glob.h>
+#include <sys/file.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <optional>
+
+#include "client/command/output.hpp"
+#include "kernel/base/environment.hpp"
+#include "kernel/wire/store_folder.hpp"
+
+namespace rowmill::command {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view standard_input = "-";
+constexpr size_t copy_piece_bytes = size_t{1} << 20;
+
+// `pattern` itself if it exists, or else its first match as a glob.
+std::optional<fs::path> first_match(const std::string& pattern) {
+  if (Environment::system().exists(pattern)) return pattern;
+  glob_t matches{};
+  std::optional<fs::path> first;
+  if (::glob(pattern.c_str(), GLOB_BRACE, nullptr, &matches) == 0) first = matches.gl_pathv[0];
+  ::globfree(&matches);
+  return first;
+}
+
+std::optional<std::string> format_by_name(fs::path path) {
+  const auto extension = [&] {
+    std::string text = path.extension();
+    for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));
+    return text;
+  };
+  if (!path.has_filename()) path = path.parent_path();
+  if (extension() == ".gz" || extension() == ".zst" || extension() == ".bz2") path = path.stem();
+  if (extension() == ".csv") return "csv";
+  if (extension() == ".tsv") return "tsv";
+  if (extension() == ".rc") return "rcfile";
+  return std::nullopt;
+}
+
+std::optional<std::string> format_by_first_file(const std::string& pattern) {
+  const std::optional<fs::path> match = first_match(pattern);
+  if (!match) return std::nullopt;
+  if (!fs::is_directory(*match)) return format_by_name(*match);
+  for (const std::string& name : Environment::system().list(*match)) {
+    if (!name.starts_with('_') && !name.starts_with('.')) return format_by_name(name);
+  }
+  return std::nullopt;
+}
+
+bool names_a_format(std::string_view word) {
+  const size_t end = word.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_-");
+  return end != 0 && end != std::string_view::npos && word[end] == ':';
+}
+
+// Whether only this process, or only one reader, can read it.
+bool is_stream(const wire::Location& input) {
+  if (input.format == "table") return false;
+  if (input.name == standard_input) return true;
+  const fs::file_status status = fs::status(input.name);
+  if (!fs::exists(status) || fs::is_directory(status)) return false;
+  const std::string path = fs::absolute(input.name).lexically_normal();
+  return !fs::is_regular_file(status) || path == "/dev/stdin" || path.starts_with("/dev/fd/") ||
+         path.starts_with("/proc/");
+}
+
+void copy_stream(int source, const std::string& source_name, int target, const std::string& target_name) {
+  Buffer piece(copy_piece_bytes);
+  while (true) {
+    const ssize_t size = TEMP_FAILURE_RETRY(::read(source, piece.data(), copy_piece_bytes));
+    if (size < 0) throw Error::from_errno("cannot read " + source_name);
+    if (size == 0) return;
+    if (const int failure = write_all(target, {piece.data(), static_cast<size_t>(size)})) {
+      throw Error::from_errno(fmt::format("cannot copy {} to {}", source_name, target_name), failure);
+    }
+  }
+}
+
+}  // namespace
+
+wire::Location parse_location(std::string_view option, std::string_view word) {
+  const size_t colon = word.find(':');
+  if (!names_a_format(word) || colon + 1 == word.size()) {
+    throw UsageError(
+        fmt::format("{} takes table:NAME or FORMAT:PATH, such as text:words, not {}", option, quote(word)));
+  }
+  return {std::string(word.substr(0, colon)), std::string(word.substr(colon + 1))};
+}
+
+wire::Location parse_import_path(const std::string& word) {
+  if (names_a_format(word) && !first_match(word)) return parse_location("import", word);
+  std::optional<std::string> format = format_by_name(word);
+  if (!format) format = format_by_first_file(word);
+  wire::Location input{format.value_or("tsv"), word};
+  if (!format) {
+    check_input_exists(input);
+    tell(fmt::format("reading {0} as tsv; write csv:{0} or rcfile:{0} if it is not", word));
+  }
+  return input;
+}
+
+void check_input_exists(const wire::Location& input) {
+  if (input.format == "table" || input.name == standard_input || first_match(input.name)) return;
+  throw Error(ErrorCode::not_found, fmt::format("no file or folder matches {}; check the path", input.name));
+}
+
+Spool::~Spool() {
+  for (const Copy& copy : copies_) ::unlink(copy.path.c_str());
+}
+
+// Every spool holds a shared lock on the folder. So whoever can lock it alone may remove what it finds,
+// which killed commands have left.
+void Spool::open_folder() {
+  Environment& files = Environment::system();
+  folder_ = wire::StoreFolder(store_).run_folder() / "spool";
+  files.make_folder(folder_);
+  folder_lock_ = Descriptor::open(folder_, O_RDONLY | O_DIRECTORY);
+  if (::flock(folder_lock_.get(), LOCK_EX | LOCK_NB) == 0) {
+    for (const std::string& name : files.list(folder_)) files.remove(folder_ / name);
+  }
+  if (TEMP_FAILURE_RETRY(::flock(folder_lock_.get(), LOCK_SH)) != 0) {
+    throw Error::from_errno("cannot lock " + folder_.string());
+  }
+}
+
+void Spool::take(wire::Location& input) {
+  if (!is_stream(input)) return;
+  if (!folder_lock_) open_folder();
+  const bool named = input.name != standard_input;
+  const Descriptor source = named ? Descriptor::open(input.name, O_RDONLY) : Descriptor();
+  std::string path = folder_ / "XXXXXX";
+  const Descriptor target(::mkostemp(path.data(), O_CLOEXEC));
+  if (!target) throw Error::from_errno("cannot create a file in " + folder_.string());
+  copies_.push_back({path, named ? input.name : "standard input"});
+  copy_stream(named ? source.get() : STDIN_FILENO, copies_.back().stream, target.get(), path);
+  input.name = path;
+}
+
+std::string Spool::with_stream_names(std::string message) const {
+  for (const Copy& copy : copies_) {
+    for (size_t at = message.find(copy.path); at != std::string::npos; at = message.find(copy.path, at)) {
+      message.replace(at, copy.path.size(), copy.stream);
+    }
+  }
+  return message;
+}
+
+}  // namespace rowmill::command

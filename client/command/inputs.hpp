@@ -1,0 +1,51 @@
+// The inputs of `run` and `import`: what a word names, and copies of those that can be read only once.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "kernel/base/descriptor.hpp"
+#include "kernel/wire/messages.hpp"
+
+namespace rowmill::command {
+
+// table:NAME or FORMAT:PATH. `option` is named in the UsageError.
+wire::Location parse_location(std::string_view option, std::string_view word);
+
+// FORMAT:PATH, or a path whose name gives the format. Says so if the format is only a guess.
+wire::Location parse_import_path(const std::string& word);
+
+// Throws not_found unless `input` is a table, standard input, a path that exists or a glob that matches.
+void check_input_exists(const wire::Location& input);
+
+// Copies of streams in a store's `run` folder, where a job can read them in parts and more than once.
+class Spool {
+ public:
+  explicit Spool(std::filesystem::path store) : store_(std::move(store)) {}
+  Spool(const Spool&) = delete;
+  // Removes the copies.
+  ~Spool();
+
+  // If `input` is a stream, reads it to its end and points `input` at the copy.
+  void take(wire::Location& input);
+  // `message` with the name of each copy replaced by that of its stream.
+  std::string with_stream_names(std::string message) const;
+
+ private:
+  struct Copy {
+    std::string path;
+    std::string stream;
+  };
+
+  void open_folder();
+
+  std::filesystem::path store_;
+  std::filesystem::path folder_;
+  Descriptor folder_lock_;
+  std::vector<Copy> copies_;
+};
+
+}  // namespace rowmill::command

@@ -1,0 +1,119 @@
+// The C++ client. Start here:
+//
+//   rowmill::client::Client client("rowmill-data");
+//   rowmill::client::Table people = client.table("people");
+//   people.put("ann", "info", "city", "Oslo");
+//   for (const rowmill::client::Cell& cell : people.get("ann")) use(cell.qualifier, cell.value);
+//
+// Every failure is a thrown Error, and a call that changes the store returns once the change is durable. A
+// client and all that it hands out belong to one thread at a time, and nothing outlives the client.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "client/library/session.hpp"
+
+namespace rowmill::client {
+
+// Told from time to time how far long work has come.
+using Progress = std::function<void(const wire::WorkProgress&)>;
+
+struct Cell {
+  std::string family;
+  std::string qualifier;
+  int64_t timestamp = 0;
+  std::string value;
+};
+
+// One snapshot of a table, a page of cells at a time. The next page is on its way while the caller reads.
+class Scanner {
+ public:
+  Scanner(Connection& connection, const wire::Scan& request);
+  Scanner(const Scanner&) = delete;
+  ~Scanner();
+
+  // Nothing at the end, and never an empty page. page_cell() reads it; a row may go on in the next page.
+  std::optional<Batch> next_page();
+
+ private:
+  void accept(wire::Page page);
+
+  Connection& connection_;
+  Batch ready_;
+  uint64_t id_ = 0;
+  std::optional<Pending<wire::Page>> coming_;
+};
+
+// A table by name, whether or not it exists.
+class Table {
+ public:
+  Table(Connection& connection, std::string name) : connection_(&connection), name_(std::move(name)) {}
+
+  const std::string& name() const { return name_; }
+
+  // Each of `splits` starts a region.
+  void create(Schema schema, std::vector<std::string> splits = {});
+  bool exists();
+  wire::TableInfo describe();
+  void set_enabled(bool enabled);
+  // It must be disabled.
+  void drop();
+  void truncate();
+  void flush(const Progress& progress = {});
+  void compact(const Progress& progress = {});
+
+  // Sends the rows and returns, so that many writes can be in flight. They are durable once wait() returns.
+  // Each row is atomic, and an invalid one refuses them all.
+  [[nodiscard]] Pending<wire::Done> write(std::vector<RowMutations> rows);
+  void put(std::string row, std::string family, std::string qualifier, std::string value,
+           int64_t timestamp = timestamp_now);
+  // Deletes every version of `columns`, or the one at `timestamp`. No columns means the whole row.
+  void remove(std::string row, std::vector<ColumnSelector> columns = {},
+              std::optional<int64_t> timestamp = std::nullopt);
+
+  // Empty if the row is missing. The range of `what` is ignored.
+  std::vector<Cell> get(std::string_view row, ScanSpec what = {});
+  Scanner scan(ScanSpec what = {}, std::optional<uint64_t> row_limit = std::nullopt);
+  uint64_t count(ScanSpec what = {}, const Progress& progress = {});
+
+ private:
+  Connection* connection_;
+  std::string name_;
+};
+
+struct JobObserver {
+  // Hears each status but the last.
+  std::function<void(const wire::JobStatus&)> progress;
+  // Asked often, and after each signal. True kills the job, unless it is committing already.
+  std::function<bool()> should_kill;
+};
+
+class Client {
+ public:
+  // Reaches the store in `folder`; see Session. wire::StoreFolder::create makes a new one.
+  explicit Client(const std::filesystem::path& folder) : session_(folder) {}
+
+  Table table(std::string name) { return {connection(), std::move(name)}; }
+  std::vector<std::string> tables();
+
+  // Waits for the job's end. A job that started and then failed is a status, not an Error.
+  wire::JobStatus run(const wire::RunJob& job, const JobObserver& observer = {});
+  void kill(uint64_t job);
+  std::vector<wire::JobStatus> jobs();
+  std::vector<wire::PluginInfo> plugins();
+  wire::NodeStatus status();
+
+  // For sending any request without waiting for its reply.
+  Connection& connection() { return session_.connection(); }
+
+ private:
+  Session session_;
+};
+
+}  // namespace rowmill::client

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <chrono>
+#include <concepts>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "kernel/base/cell_page.hpp"
+#include "kernel/wire/frame.hpp"
+#include "kernel/wire/messages.hpp"
+
+namespace rowmill::client {
+
+template <class Reply>
+class Pending;
+
+// Hears of a request that is still under way: a WorkProgress, or a JobStatus that has not ended.
+using ProgressHandler = std::function<void(const wire::Frame&)>;
+
+// What a caller does while it waits. `run` is called after each signal, each message that is not the reply
+// and each `interval` of silence. It may send requests, or throw to end the wait.
+struct WhileWaiting {
+  std::function<void()> run;
+  std::chrono::milliseconds interval{50};
+};
+
+// Requests to one daemon, any number of them in flight. Used by one thread at a time. Once the daemon has
+// gone, every call throws `unavailable`.
+class Connection {
+ public:
+  // Requests queue until something listens at `endpoint`.
+  explicit Connection(const std::string& endpoint);
+  ~Connection();
+
+  // Returns at once. Throws `invalid`, having sent nothing, if the request is over max_request_bytes.
+  template <class Request>
+  Pending<typename Request::Reply> send(const Request& request, ProgressHandler progress = {}) {
+    const uint64_t id = ++last_id_;
+    transmit(id, wire::encode(id, request), std::move(progress));
+    return {*this, id};
+  }
+
+  template <class Request>
+  typename Request::Reply call(const Request& request, ProgressHandler progress = {}) {
+    return send(request, std::move(progress)).wait();
+  }
+
+ private:
+  template <class Reply>
+  friend class Pending;
+  class State;
+
+  void transmit(uint64_t id, Buffer bytes, ProgressHandler progress);
+  wire::Frame await(uint64_t id, const WhileWaiting& meanwhile);
+  void forget(uint64_t id);
+
+  std::unique_ptr<State> state_;
+  uint64_t last_id_ = 0;
+};
+
+// A request in flight. It must not outlive its connection. Destroying it discards the reply; the daemon
+// still carries out the request.
+template <class Reply>
+class Pending {
+ public:
+  Pending(Pending&& other) noexcept : connection_(other.connection_), id_(std::exchange(other.id_, 0)) {}
+  Pending& operator=(Pending&& other) noexcept {
+    std::swap(connection_, other.connection_);
+    std::swap(id_, other.id_);
+    return *this;
+  }
+  ~Pending() { connection_->forget(id_); }
+
+  // The reply, once. The daemon's Failure is thrown as an Error.
+  Reply wait(const WhileWaiting& meanwhile = {}) {
+    const wire::Frame frame = connection_->await(id_, meanwhile);
+    auto reply = frame.as<Reply>();
+    if constexpr (std::same_as<Reply, wire::Page>) {
+      if (reply.cells.rows != 0) check_cell_page(reply.cells);
+      reply.cells.owner = frame.owner();
+    }
+    return reply;
+  }
+
+ private:
+  friend class Connection;
+  Pending(Connection& connection, uint64_t id) : connection_(&connection), id_(id) {}
+
+  Connection* connection_;
+  uint64_t id_;
+};
+
+}  // namespace rowmill::client
