@@ -23,12 +23,21 @@ struct Cell {
 // As string_view::compare, without a call for short strings.
 [[gnu::always_inline]] inline int compare_bytes(std::string_view left, std::string_view right) {
   const size_t shorter = std::min(left.size(), right.size());
-  if (shorter > 32) return left.compare(right);
-  for (size_t offset = 0; offset < shorter; offset += 8) {
-    const uint64_t left_word = sort_prefix(left, offset);
-    const uint64_t right_word = sort_prefix(right, offset);
-    if (left_word != right_word) return left_word < right_word ? -1 : 1;
+  uint64_t left_word = 0;
+  uint64_t right_word = 0;
+  if (shorter < 8) {
+    left_word = sort_prefix(left);
+    right_word = sort_prefix(right);
+  } else if (shorter <= 64) {
+    // The last word may overlap the one before it.
+    for (size_t offset = 0; offset < shorter && left_word == right_word; offset += 8) {
+      left_word = __builtin_bswap64(load<uint64_t>(left.data() + std::min(offset, shorter - 8)));
+      right_word = __builtin_bswap64(load<uint64_t>(right.data() + std::min(offset, shorter - 8)));
+    }
+  } else {
+    return left.compare(right);
   }
+  if (left_word != right_word) return left_word < right_word ? -1 : 1;
   return static_cast<int>(left.size() > right.size()) - static_cast<int>(left.size() < right.size());
 }
 

@@ -232,21 +232,51 @@ std::optional<std::vector<uint32_t>> BatchDraft::select_base_rows(const BaseRows
   return rows;
 }
 
-void BatchDraft::put_in_order(uint32_t first, const std::vector<uint32_t>& base_rows, Filter* key_filter) {
+// Fills the memory's order with the base rows that are selected, and the patches that pass the filter.
+void BatchDraft::order_selected_rows(const BaseRows& base, Filter* key_filter) {
+  const std::vector<uint32_t> base_rows = *select_base_rows(base, key_filter);
   const std::vector<uint32_t> passed =
       key_filter != nullptr ? passing_rows(*key_filter, memory_->patch_keys.view(), 0, patches_)
                             : rows_between(0, patches_);
-  if (passed.empty()) return;
   std::erase_if(edits_, [](const Edit& edit) { return !edit.is_patch; });
   memory_->order.resize(base_rows.size() + passed.size());
   uint16_t* next = memory_->order.data();
   auto row = base_rows.begin();
   for (const uint32_t patch : passed) {
-    const uint32_t position = edits_[patch].position - first;
+    const uint32_t position = edits_[patch].position - memory_->first;
     while (row != base_rows.end() && *row < position) *next++ = static_cast<uint16_t>(*row++);
     *next++ = static_cast<uint16_t>(memory_->base_rows + patch);
   }
   std::copy(row, base_rows.end(), next);
+}
+
+// The same where only the edits leave rows out, so that the runs between them can be written in wide steps.
+void BatchDraft::order_runs(const BaseRows& base) {
+  constexpr uint16_t step = 32;
+  std::vector<uint16_t>& order = memory_->order;
+  order.resize(memory_->base_rows + patches_ + step);
+  uint16_t* next = order.data();
+  uint32_t row = base.begin;
+  const auto take_run = [&](uint32_t end) {
+    uint32_t done = 0;
+    do {
+      uint16_t* const target = next + done;
+      const auto from = static_cast<uint16_t>(row - memory_->first + done);
+      for (uint16_t index = 0; index < step; ++index) target[index] = static_cast<uint16_t>(from + index);
+      done += step;
+    } while (row + done < end);
+    next += end - std::exchange(row, end);
+  };
+  auto patch = static_cast<uint16_t>(memory_->base_rows);
+  for (const Edit& edit : edits_) {
+    take_run(std::max(row, edit.position));
+    *next = patch;
+    next += edit.is_patch ? 1 : 0;
+    patch += edit.is_patch ? 1 : 0;
+    row += edit.is_patch ? 0 : 1;
+  }
+  take_run(base.end);
+  order.resize(static_cast<size_t>(next - order.data()));
 }
 
 std::optional<Batch> BatchDraft::finish(const BaseRows* base, Filter* key_filter) {
@@ -262,11 +292,12 @@ std::optional<Batch> BatchDraft::finish(const BaseRows* base, Filter* key_filter
     memory.block = base->block;
     memory.first = base->begin / key_group_rows * key_group_rows;
     batch.rows = memory.base_rows = base->end - memory.first;
-    batch.selection = select_base_rows(*base, key_filter);
-    if (patches_ > 0) put_in_order(memory.first, *batch.selection, key_filter);
-    if (!memory.order.empty()) {
+    if (patches_ == 0) {
+      batch.selection = select_base_rows(*base, key_filter);
+    } else {
+      key_filter == nullptr && base->live.empty() ? order_runs(*base)
+                                                  : order_selected_rows(*base, key_filter);
       batch.rows = static_cast<uint32_t>(memory.order.size());
-      batch.selection.reset();
     }
     for (size_t column = 0; column < columns_ && batch.selected() > 0; ++column) {
       batch.columns.push_back(

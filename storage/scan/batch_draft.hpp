@@ -52,7 +52,8 @@ class BatchDraft {
   class Pool;
 
   std::optional<std::vector<uint32_t>> select_base_rows(const BaseRows& base, Filter* key_filter);
-  void put_in_order(uint32_t first, const std::vector<uint32_t>& base_rows, Filter* key_filter);
+  void order_selected_rows(const BaseRows& base, Filter* key_filter);
+  void order_runs(const BaseRows& base);
 
   size_t columns_;
   std::shared_ptr<Pool> pool_;

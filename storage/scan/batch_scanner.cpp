@@ -3,7 +3,6 @@
 #include "storage/scan/batch_scanner.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "storage/scan/batch_draft.hpp"
 #include "storage/scan/layer_merge.hpp"
@@ -19,6 +18,20 @@ constexpr uint32_t max_patches_per_base_row = 4;
 // One of the batch's columns that the spec selects.
 struct WantedColumn : ColumnName {
   size_t slot = 0;
+};
+
+// One try at finding a row's values, or at least that it is live.
+struct Reading {
+  ColumnChoice choice;
+  size_t columns_that_count = 0;
+  std::vector<std::string_view> families;  // those of the schema that `choice` touches, in order
+
+  Reading(ColumnChoice chosen, size_t columns, const Schema& schema)
+      : choice(std::move(chosen)), columns_that_count(columns) {
+    for (const Family& family : schema.families) {
+      if (choice.touches(family.name)) families.emplace_back(family.name);
+    }
+  }
 };
 
 }  // namespace
@@ -42,7 +55,11 @@ class BatchScanner::State {
     }
     std::ranges::sort(wanted_,
                       [](const auto& left, const auto& right) { return compare_columns(left, right) < 0; });
-    wanted_choice_ = ColumnChoice(std::move(selected));
+    const ColumnChoice wanted(std::move(selected));
+    if (!wanted_.empty()) readings_.emplace_back(wanted, wanted.selectors().size(), snapshot_->schema);
+    if (wanted_.empty() || !std::ranges::equal(wanted.selectors(), rules_.choice.selectors())) {
+      readings_.emplace_back(rules_.choice, 1, snapshot_->schema);
+    }
     for (const Family& family : snapshot_->schema.families) {
       if (!rules_.choice.touches(family.name)) continue;
       oldest_unexpired_ = std::max(oldest_unexpired_, oldest_unexpired(family, snapshot_->now));
@@ -176,6 +193,9 @@ class BatchScanner::State {
     base_.segment = base.layer().segment;
     base_.block = &block;
     base_.begin = base.row();
+    const bool has_defaults = (base.info().flags & block_has_default_timestamps) != 0;
+    base_max_timestamp_ =
+        std::max(base.info().max_timestamp, has_defaults ? base.layer().default_timestamp : 0);
     base_.columns.assign(columns_.size(), nullptr);
     // In a plain block, a column is either dense or loose.
     loose_cells_matter_ = (base.info().flags & block_is_plain) == 0;
@@ -226,15 +246,42 @@ class BatchScanner::State {
 
   // Fills cells_ and returns whether the row is live. Columns that the batch lacks are read only if need be.
   bool resolve(LayerCursor* base) {
-    const auto shows_any = [&](const ColumnChoice& choice) {
-      base != nullptr ? merge_.read_with(*base, choice, cells_) : merge_.read(choice, cells_);
+    return std::ranges::any_of(readings_, [&](const Reading& reading) { return shows_any(reading, base); });
+  }
+
+  // Versions with lesser timestamps never displace those with greater ones. So the base's cells need not be
+  // read if newer layers delete them all, or have a version at least as new of each column that counts.
+  bool shows_any(const Reading& reading, LayerCursor* base) {
+    if (base == nullptr || merge_.is_newer_than(*base)) {
+      merge_.read(reading.choice, cells_);
+      const bool stands_alone = base == nullptr || deletes_base(reading.families);
       rules_.select_versions(cells_);
-      return !cells_.empty();
-    };
-    if (wanted_.empty()) return shows_any(rules_.choice);
-    return shows_any(wanted_choice_) ||
-           (!std::ranges::equal(wanted_choice_.selectors(), rules_.choice.selectors()) &&
-            shows_any(rules_.choice));
+      if (stands_alone || outdates_base(reading.columns_that_count)) return !cells_.empty();
+    }
+    merge_.read_with(*base, reading.choice, cells_);
+    rules_.select_versions(cells_);
+    return !cells_.empty();
+  }
+
+  // Whether cells_, as they were written, have a marker that reaches the base's cells in each of `families`.
+  bool deletes_base(std::span<const std::string_view> families) const {
+    size_t deleted = 0;
+    for (const Cell& cell : cells_) {
+      if (cell.kind != CellKind::delete_family || cell.timestamp < base_max_timestamp_) continue;
+      if (cell.family.empty()) return true;
+      if (deleted < families.size() && same_bytes(cell.family, families[deleted])) ++deleted;
+    }
+    return deleted == families.size();
+  }
+
+  // Whether cells_, as they were selected, are versions of `columns` or more columns that outdate the base's.
+  bool outdates_base(size_t columns) const {
+    if (cells_.size() < columns) return false;
+    if (std::ranges::any_of(cells_,
+                            [this](const Cell& cell) { return cell.timestamp < base_max_timestamp_; })) {
+      return false;
+    }
+    return std::ranges::adjacent_find(cells_, same_column<Cell, Cell>) == cells_.end();
   }
 
   void add_patch(uint32_t position, std::string_view key) {
@@ -251,8 +298,8 @@ class BatchScanner::State {
   std::vector<std::string> filters_;
   ScanRules rules_;
   std::vector<ColumnSelector> columns_;
-  std::vector<WantedColumn> wanted_;  // ordered by name
-  ColumnChoice wanted_choice_;
+  std::vector<WantedColumn> wanted_;      // ordered by name
+  std::vector<Reading> readings_;         // the wanted columns, then all that are selected
   int64_t oldest_unexpired_ = INT64_MIN;  // in every selected family
   bool filters_each_row_ = false;         // rather than a batch's keys at once
 
@@ -260,6 +307,7 @@ class BatchScanner::State {
   std::span<const RegionSnapshot> regions_;  // those not yet reached
   LayerMerge merge_;
   BaseRows base_;
+  int64_t base_max_timestamp_ = 0;
   bool loose_cells_matter_ = false;  // in every row of the base
   std::vector<Cell> cells_;
   std::vector<std::optional<std::string_view>> values_;

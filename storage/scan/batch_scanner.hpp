@@ -23,7 +23,8 @@ class BatchScanner {
   void seek(const KeyRange& range);
 
   // A batch with keys, at least one selected row and, for each of `columns`, the newest value that the
-  // scan selects, if any. It stays valid by itself and may go to another thread.
+  // scan selects, if any. It stays valid by itself and may go to another thread. Any column,
+  // and the keys, may have codes, and a value may then be stored more than once or be in no row.
   std::optional<Batch> next();
 
  private:

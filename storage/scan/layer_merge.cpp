@@ -108,7 +108,7 @@ void LayerMerge::leave_row() {
   current_.erase(current_.begin(), current_.end());
 }
 
-void LayerMerge::enter_row() {
+[[gnu::flatten]] void LayerMerge::enter_row() {
   do {
     current_.push_back(waiting_.front());
     std::ranges::pop_heap(waiting_, heap_order());
@@ -121,7 +121,7 @@ void LayerMerge::withdraw(LayerCursor& cursor) {
   std::ranges::make_heap(waiting_, heap_order());
 }
 
-void LayerMerge::put_back(LayerCursor& cursor) {
+[[gnu::flatten]] void LayerMerge::put_back(LayerCursor& cursor) {
   waiting_.push_back(&cursor);
   std::ranges::push_heap(waiting_, heap_order());
 }

@@ -41,6 +41,10 @@ class LayerMerge {
   // The two halves of next(). Entering needs a waiting cursor.
   void leave_row();
   void enter_row();
+  // Whether there is a current row, and it is only in layers that are newer than a withdrawn cursor's.
+  bool is_newer_than(const LayerCursor& withdrawn) const {
+    return !current_.empty() && current_.front() > &withdrawn;
+  }
   // As read(), for the current row, if any, together with the row of a withdrawn cursor.
   void read_with(LayerCursor& withdrawn, const ColumnChoice& choice, std::vector<Cell>& cells);
 

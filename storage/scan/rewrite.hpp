@@ -25,7 +25,8 @@ struct Rewrite {
 };
 
 // Writes and syncs a segment that reads exactly as the source does, whatever is written later. It needs no
-// base sequence or default timestamp. Returns false, and makes no file, if nothing is left.
+// base sequence or default timestamp: its sequences only order the writes within a row.
+// Returns false, and makes no file, if nothing is left.
 bool rewrite(const Rewrite& job);
 
 }  // namespace rowmill::storage

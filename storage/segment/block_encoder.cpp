@@ -82,18 +82,21 @@ void BlockEncoder::start(const ColumnView& keys) {
   add_bloom(keys);
 }
 
-void BlockEncoder::add_prefixed_keys(const ColumnView& keys) {
+[[gnu::flatten]] void BlockEncoder::add_prefixed_keys(ColumnView keys) {
   const uint32_t groups = (keys.values + key_group_rows - 1) / key_group_rows;
-  const size_t table_bytes = (groups + 1) * sizeof(uint32_t);
+  const size_t table_bytes = key_table_bytes(groups);
+  const size_t stem = common_prefix_size(stored_value(keys, 0), stored_value(keys, keys.values - 1));
   char* const chunk = block_.extend(table_bytes + groups * key_group_header_bytes +
                                     load<uint32_t>(keys.begins, keys.values) + key_padding_bytes);
+  char* const offsets = chunk + key_hint_bytes(groups);
   char* next = chunk + table_bytes;
   for (uint32_t group = 0; group < groups; ++group) {
-    store(chunk, group, static_cast<uint32_t>(next - chunk));
+    store(offsets, group, static_cast<uint32_t>(next - chunk));
     char* const header = std::exchange(next, next + key_group_header_bytes);
     std::memset(header, 0, key_group_header_bytes);
     const uint32_t begin = group * key_group_rows;
     const std::string_view first = stored_value(keys, begin);
+    store(chunk, group, sort_prefix(first, stem));
     for (uint32_t index = 0; index < std::min(key_group_rows, keys.values - begin); ++index) {
       std::string_view key = stored_value(keys, begin + index);
       const size_t shared = index == 0 ? 0 : common_prefix_size(first, key);
@@ -103,13 +106,13 @@ void BlockEncoder::add_prefixed_keys(const ColumnView& keys) {
       copy_with_slack(std::exchange(next, next + key.size()), key);
     }
   }
-  store(chunk, groups, static_cast<uint32_t>(next - chunk));
+  store(offsets, groups, static_cast<uint32_t>(next - chunk));
   std::memset(next, 0, key_padding_bytes);
   block_.resize(static_cast<size_t>(next - block_.data()) + key_padding_bytes);
-  end_chunk(Encoding::prefixed, keys.values);
+  end_chunk(Encoding::prefixed, keys.values, stem);
 }
 
-void BlockEncoder::add_bloom(const ColumnView& keys) {
+[[gnu::flatten]] void BlockEncoder::add_bloom(ColumnView keys) {
   const size_t words = (keys.values * bloom_bits_per_row + 63) / 64;
   char* const filter = block_.extend(words * sizeof(uint64_t));
   std::memset(filter, 0, words * sizeof(uint64_t));
@@ -204,9 +207,11 @@ void BlockEncoder::add_presence(std::span<const std::string_view> strings) {
 }
 
 void BlockEncoder::add_integers(std::span<const uint64_t> numbers) {
+  // Mostly they are all equal, which memcmp finds fastest.
+  const bool are_equal = std::equal(numbers.begin() + 1, numbers.end(), numbers.begin());
   uint64_t least = UINT64_MAX;
   uint64_t greatest = 0;
-  for (const uint64_t number : numbers) {
+  for (const uint64_t number : are_equal ? numbers.first(1) : numbers) {
     least = std::min(least, number);
     greatest = std::max(greatest, number);
   }

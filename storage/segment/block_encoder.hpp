@@ -29,8 +29,8 @@ class BlockEncoder {
   std::string_view finish(std::string_view head, std::string_view tail, IndexEntry& entry);
 
  private:
-  void add_prefixed_keys(const ColumnView& keys);
-  void add_bloom(const ColumnView& keys);
+  void add_prefixed_keys(ColumnView keys);
+  void add_bloom(ColumnView keys);
   // Fills codes_ and distinct_, unless too few strings repeat.
   bool find_dictionary(std::span<const std::string_view> strings, size_t present);
   void append_with_offsets(std::span<const std::string_view> strings);

@@ -64,11 +64,20 @@ ColumnView slice_values(ColumnView column, uint32_t begin, uint32_t end) {
 }
 
 struct KeyGroup {
+  // Either half of the header.
+  using Sizes = uint8_t __attribute__((vector_size(key_group_rows)));
+
   const char* header;
 
   size_t shared(size_t key) const { return load<uint8_t>(header, key); }
   size_t own(size_t key) const { return load<uint8_t>(header, key_group_rows + key); }
   const char* bytes() const { return header + key_group_header_bytes; }
+
+  // They are the keys that follow the first.
+  uint32_t sharing_more_than(uint8_t size) const {
+    const auto flags = std::bit_cast<std::array<uint64_t, 2>>((load<Sizes>(header) > size) & 1);
+    return static_cast<uint32_t>(((flags[0] + flags[1]) * 0x0101'0101'0101'0101) >> 56);
+  }
 
   // The sum of own() over the keys before `key`, eight at a time.
   size_t own_before(size_t key) const {
@@ -101,15 +110,41 @@ struct KeyGroup {
     return shared_size + own_size;
   }
 
-  bool is_sound(size_t size) const {
-    const auto first_size = static_cast<uint8_t>(own(0));
-    uint8_t faults = 0;
-    for (size_t key = 0; key < key_group_rows; ++key) {
-      const auto shared_size = static_cast<uint8_t>(shared(key));
-      const auto room = static_cast<uint8_t>(max_prefixed_key_bytes - own(key));
-      faults |= static_cast<uint8_t>(shared_size > std::min(first_size, room));
+  // Writes the keys from `target + size` on, and where each ends to `ends`. Returns where the last does.
+  size_t decode_all(char* target, size_t size, char* ends) const {
+    const char* source = bytes();
+    // Each part of each key fits one copy if no size has a higher bit.
+    constexpr uint64_t high_bits = 0x0101'0101'0101'0101 * (256 - key_padding_bytes);
+    const auto word = [this](size_t index) { return load<uint64_t>(header, index); };
+    if (((word(0) | word(1) | word(2) | word(3)) & high_bits) != 0) {
+      for (size_t key = 0; key < key_group_rows; source += own(key++)) {
+        size += decode(key, source, target + size);
+        store(ends, key, static_cast<uint32_t>(size));
+      }
+      return size;
     }
-    return faults == 0 && shared(0) == 0 && key_group_header_bytes + own_before(key_group_rows) == size;
+    const auto first = load<std::array<char, key_padding_bytes>>(source);
+#pragma GCC unroll 16
+    for (size_t key = 0; key < key_group_rows; ++key) {
+      const size_t shared_size = shared(key);
+      const size_t own_size = own(key);
+      store(target + size, 0, first);
+      std::memcpy(target + size + shared_size, source, key_padding_bytes);
+      source += own_size;
+      size += shared_size + own_size;
+      store(ends, key, static_cast<uint32_t>(size));
+    }
+    return size;
+  }
+
+  bool is_sound(size_t size) const {
+    const auto shared_sizes = load<Sizes>(header, 0);
+    const auto own_sizes = load<Sizes>(header, 1);
+    static_assert(max_prefixed_key_bytes == UINT8_MAX);
+    const auto faults =
+        std::bit_cast<std::array<uint64_t, 2>>((shared_sizes > own_sizes[0]) | (shared_sizes > ~own_sizes));
+    return (faults[0] | faults[1]) == 0 && shared(0) == 0 &&
+           key_group_header_bytes + own_before(key_group_rows) == size;
   }
 };
 
@@ -196,7 +231,7 @@ ColumnView StringChunk::slice(uint32_t begin, uint32_t end, Buffer& codes) const
 }
 
 bool KeyChunk::lay_out() {
-  if (is_prefixed()) return entry_.size >= (groups() + 1) * sizeof(uint32_t) + key_padding_bytes;
+  if (is_prefixed()) return entry_.size >= key_table_bytes(groups()) + key_padding_bytes;
   return entry_.encoding == Encoding::offsets &&
          lay_out_offsets({data_, entry_.size}, entry_.count, whole_keys_);
 }
@@ -204,12 +239,12 @@ bool KeyChunk::lay_out() {
 bool KeyChunk::is_sound() const {
   if (!is_prefixed()) return offsets_are_sound(whole_keys_, data_ + entry_.size);
   for (uint32_t group = 0; group < groups(); ++group) {
-    const size_t begin = load<uint32_t>(data_, group);
-    const size_t end = load<uint32_t>(data_, group + 1);
+    const size_t begin = group_offset(group);
+    const size_t end = group_offset(group + 1);
     if (begin + key_group_header_bytes > end || end + key_padding_bytes > entry_.size) return false;
     if (!KeyGroup{data_ + begin}.is_sound(end - begin)) return false;
   }
-  return true;
+  return entry_.parameter <= first_key(0).size();
 }
 
 std::string_view KeyChunk::at(uint32_t row, Space& space) const {
@@ -226,26 +261,36 @@ inline std::string_view KeyChunk::first_key(uint32_t group) const {
   return {keys.bytes(), keys.own(0)};
 }
 
+// Whether the group's first key is not after `key`, which has the stem and then `hint`.
+[[gnu::always_inline]] inline bool KeyChunk::starts_by(uint32_t group, std::string_view key,
+                                                       uint64_t hint) const {
+  if (is_prefixed() && load<uint64_t>(data_, group) != hint) return load<uint64_t>(data_, group) < hint;
+  return compare_bytes(first_key(group), key) <= 0;
+}
+
 KeyChunk::Position KeyChunk::find(std::string_view key) const {
   check();
-  return key < first_key(0) ? Position{} : find_between(0, groups(), key);
+  const std::string_view first = first_key(0);
+  if (key < first) return {};
+  if (!key.starts_with(first.substr(0, entry_.parameter))) return {entry_.count, false};
+  return find_between(0, groups(), key, sort_prefix(key, entry_.parameter));
 }
 
 KeyChunk::Position KeyChunk::find_from(uint32_t from, std::string_view key) const {
   check();
   if (from == 0) return find(key);
+  const uint64_t hint = sort_prefix(key, entry_.parameter);
   uint32_t low = (from - 1) / key_group_rows;
   uint32_t step = 1;
-  for (; low + step < groups() && compare_bytes(first_key(low + step), key) <= 0; step *= 2) low += step;
-  return find_between(low, std::min(low + step, groups()), key);
+  for (; low + step < groups() && starts_by(low + step, key, hint); step *= 2) low += step;
+  return find_between(low, std::min(low + step, groups()), key, hint);
 }
 
 // `key` is not before the first key of `low_group`, and is before that of `high_group`.
-KeyChunk::Position KeyChunk::find_between(uint32_t low_group, uint32_t high_group,
-                                          std::string_view key) const {
-  while (high_group - low_group > 1) {
-    const uint32_t middle = (low_group + high_group) / 2;
-    (compare_bytes(first_key(middle), key) <= 0 ? low_group : high_group) = middle;
+[[gnu::flatten]] KeyChunk::Position KeyChunk::find_between(uint32_t low_group, uint32_t high_group,
+                                                           std::string_view key, uint64_t hint) const {
+  for (uint32_t count = high_group - low_group; count > 1; count -= count / 2) {
+    low_group += starts_by(low_group + count / 2, key, hint) ? count / 2 : 0;
   }
   const uint32_t begin = low_group * key_group_rows;
   const uint32_t end = std::min(begin + key_group_rows, entry_.count);
@@ -258,36 +303,26 @@ KeyChunk::Position KeyChunk::find_between(uint32_t low_group, uint32_t high_grou
   const KeyGroup group{group_at(low_group)};
   const size_t shared = common_prefix_size(first_key(low_group), key);
   if (shared == key.size()) return {begin, true};
-  const char* own = group.bytes() + group.own(0);
-  for (uint32_t index = 1; begin + index < end; own += group.own(index++)) {
-    if (group.shared(index) > shared) continue;
-    if (group.shared(index) < shared) return {begin + index, false};
+  uint32_t index = 1 + group.sharing_more_than(static_cast<uint8_t>(shared));
+  const char* own = group.bytes() + group.own_before(index);
+  for (; begin + index < end && group.shared(index) == shared; own += group.own(index++)) {
     const int order = compare_bytes({own, group.own(index)}, key.substr(shared));
     if (order >= 0) return {begin + index, order == 0};
   }
-  return {end, false};
+  return {std::min(begin + index, end), false};
 }
 
 ColumnView KeyChunk::slice(uint32_t begin, uint32_t end, Buffer& bytes, Buffer& offsets) const {
   check();
   if (!is_prefixed()) return slice_values(whole_keys_, begin, end);
-  offsets.resize((end - begin + 1) * sizeof(uint32_t));
+  offsets.resize((end - begin + key_group_rows) * sizeof(uint32_t));
+  store(offsets.data(), 0, uint32_t{0});
   bytes.clear();
-  char* offset = offsets.data();
-  store(offset, 0, uint32_t{0});
   for (uint32_t row = begin; row < end; row += key_group_rows) {
     const KeyGroup group{group_at(row / key_group_rows)};
-    const size_t keys = std::min(key_group_rows, end - row);
-    const char* own = group.bytes();
-    size_t size = bytes.size();
-    bytes.extend(keys * max_prefixed_key_bytes);
-    char* const target = bytes.data();
-    for (size_t key = 0; key < keys; ++key) {
-      const char* source = std::exchange(own, own + group.own(key));
-      size += group.decode(key, source, target + size);
-      store(offset += sizeof(uint32_t), 0, static_cast<uint32_t>(size));
-    }
-    bytes.resize(size);
+    const size_t size = bytes.size();
+    bytes.extend(key_group_rows * max_prefixed_key_bytes);
+    bytes.resize(group.decode_all(bytes.data(), size, offsets.data() + (row - begin + 1) * sizeof(uint32_t)));
   }
   return {.data = bytes.data(),
           .begins = offsets.data(),

@@ -131,7 +131,8 @@ class KeyChunk final : public Chunk {
   std::string_view at(uint32_t row, Space& space) const;
   // The first row that is not before `key`.
   Position find(std::string_view key) const;
-  // The same, where it is known not to be before `from` and is likely to be near it.
+  // The same for a key that is not after the last, where the result is known not to be before `from` and is
+  // likely to be near it.
   Position find_from(uint32_t from, std::string_view key) const;
   // The keys from `begin`, which starts a group, up to `end`. They may lie in the two buffers.
   ColumnView slice(uint32_t begin, uint32_t end, Buffer& bytes, Buffer& offsets) const;
@@ -142,9 +143,13 @@ class KeyChunk final : public Chunk {
 
   bool is_prefixed() const { return entry_.encoding == Encoding::prefixed; }
   uint32_t groups() const { return (entry_.count + key_group_rows - 1) / key_group_rows; }
-  const char* group_at(uint32_t group) const { return data_ + load<uint32_t>(data_, group); }
+  uint32_t group_offset(uint32_t group) const {
+    return load<uint32_t>(data_ + key_hint_bytes(groups()), group);
+  }
+  const char* group_at(uint32_t group) const { return data_ + group_offset(group); }
   std::string_view first_key(uint32_t group) const;
-  Position find_between(uint32_t low_group, uint32_t high_group, std::string_view key) const;
+  bool starts_by(uint32_t group, std::string_view key, uint64_t hint) const;
+  Position find_between(uint32_t low_group, uint32_t high_group, std::string_view key, uint64_t hint) const;
 
   ColumnView whole_keys_{};  // unless they are prefixed
 };

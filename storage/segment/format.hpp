@@ -20,6 +20,13 @@ inline constexpr size_t max_prefixed_key_bytes = 255;
 // Zeros after the last group, so that any key can be read with copies of this width.
 inline constexpr size_t key_padding_bytes = 32;
 
+// Prefixed keys start with a hint for each group, then with the groups' offsets. A hint is the sort_prefix()
+// of the group's first key after the stem that all keys share, so a search seldom needs the keys themselves.
+inline size_t key_hint_bytes(size_t groups) { return groups * sizeof(uint64_t); }
+inline size_t key_table_bytes(size_t groups) {
+  return key_hint_bytes(groups) + (groups + 1) * sizeof(uint32_t);
+}
+
 enum class Encoding : uint8_t {
   integers = 1,
   fixed = 2,
@@ -33,7 +40,7 @@ enum class Encoding : uint8_t {
 // One array of a block, as its directory describes it.
 struct ChunkEntry {
   uint64_t checksum = 0;
-  uint64_t parameter = 0;  // the integers' base, the fixed width or the dictionary's size
+  uint64_t parameter = 0;  // the integers' base, the fixed width, the dictionary's size or the keys' stem
   uint32_t offset = 0;     // from the start of the block
   uint32_t size = 0;
   uint32_t count = 0;

@@ -99,7 +99,7 @@ class SegmentWriter::State {
   }
 
   void add(std::string_view row, std::span<const Cell> cells) {
-    if (cells.empty() || compare_bytes(last_row_, row) >= 0) {
+    if (cells.empty() || compare_bytes(last_row_.view(), row) >= 0) {
       throw std::logic_error("a segment's rows must have cells and come in rising order");
     }
     uint32_t column = ColumnTable::start;
@@ -112,18 +112,21 @@ class SegmentWriter::State {
           --columns_[column].last_puts;
       }
       columns_[column].last_puts += is_put ? 1 : 0;
-      cells_.emplace_back() = {cell.timestamp,
-                               cell.sequence,
-                               static_cast<uint32_t>(values_.size()),
-                               static_cast<uint32_t>(cell.value.size()),
-                               column,
-                               static_cast<uint16_t>(keys_.rows()),
-                               cell.kind,
-                               is_put};
+      // Field by field: a copy of a struct that was just built would stall on its narrow stores.
+      WaitingCell& waiting = cells_.emplace_back();
+      waiting.timestamp = cell.timestamp;
+      waiting.sequence = cell.sequence;
+      waiting.value_begin = static_cast<uint32_t>(values_.size());
+      waiting.value_size = static_cast<uint32_t>(cell.value.size());
+      waiting.column = column;
+      waiting.row = static_cast<uint16_t>(keys_.rows());
+      waiting.kind = cell.kind;
+      waiting.is_last_put = is_put;
       values_.append(cell.value);
     }
     keys_.add(row);
-    last_row_ = stored_value(keys_.view(), keys_.rows() - 1);
+    last_row_.clear();
+    last_row_.append(row);
     const size_t bytes =
         keys_.bytes() + values_.size() + cells_.size() * bytes_per_cell + columns_.name_bytes();
     if (keys_.rows() == max_block_rows || bytes >= block_bytes) write_block();
@@ -159,8 +162,7 @@ class SegmentWriter::State {
     if (footer_.index_offset / writeback_bytes != entry.offset / writeback_bytes) file_->start_writeback();
     index_.append_value(entry);
     index_.append(first_row);
-    index_.append(last_row_);
-    last_row_ = index_.view().substr(index_.size() - last_row_.size());
+    index_.append(last_row_.view());
 
     keys_.clear();
     values_.clear();
@@ -170,7 +172,7 @@ class SegmentWriter::State {
   }
 
   [[noreturn]] void refuse_huge_row() const {
-    throw Error(ErrorCode::invalid, "row " + quote(last_row_) + " holds more than the limit of 4 GiB");
+    throw Error(ErrorCode::invalid, "row " + quote(last_row_.view()) + " holds more than the limit of 4 GiB");
   }
 
   void choose_dense_columns() {
@@ -274,7 +276,7 @@ class SegmentWriter::State {
   std::unique_ptr<WritableFile> file_;
   Buffer index_;
   Footer footer_{.index_offset = FileSignature::size};
-  std::string_view last_row_;  // in keys_ or, between blocks, in index_
+  Buffer last_row_;
 
   // The block that is being filled.
   ColumnBuilder keys_;
