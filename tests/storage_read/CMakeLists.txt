@@ -1,0 +1,1 @@
+rowmill_test(storage_read_test . rowmill_storage)
