@@ -21,43 +21,55 @@ std::string_view copy_to(char*& space, std::string_view bytes) {
 
 }  // namespace
 
+template <class T>
+char* Memtable::allocate(size_t extra) {
+  bytes_.store(bytes() + sizeof(T) + extra, std::memory_order_relaxed);
+  return static_cast<char*>(arena_.allocate(sizeof(T) + extra, alignof(T)));
+}
+
+Memtable::Index::const_iterator Memtable::first_from(std::string_view key) const {
+  Row wanted{key};
+  return rows_.lower_bound(Slot(wanted));
+}
+
+Memtable::Row& Memtable::find_or_add(std::string_view key) {
+  Row wanted{key};
+  const Slot slot(wanted);
+  // Keys often rise.
+  const auto place = rows_.empty() || *rows_.rbegin() < slot ? rows_.end() : rows_.lower_bound(slot);
+  if (place != rows_.end() && !(slot < *place)) return *place->row;
+  char* row = allocate<Row>(key.size());
+  char* space = row + sizeof(Row);
+  bytes_.store(bytes() + index_bytes_per_row, std::memory_order_relaxed);
+  return *rows_.insert(place, Slot(*new (row) Row{copy_to(space, key)}))->row;
+}
+
 void Memtable::add(std::string_view row, std::span<const Cell> cells) {
   if (cells.empty()) return;
   const std::unique_lock lock(mutex_);
-  // Keys often rise.
-  auto place = rows_.empty() || rows_.rbegin()->first < row ? rows_.end() : rows_.lower_bound(row);
-  size_t added = 0;
-  if (place == rows_.end() || place->first != row) {
-    auto* space = static_cast<char*>(keys_.allocate(row.size(), 1));
-    place = rows_.emplace_hint(place, copy_to(space, row), nullptr);
-    added += row.size() + index_bytes_per_row;
-  }
+  const Entry*& newest = find_or_add(row).newest;
   for (Cell cell : cells) {
-    const size_t size = sizeof(Entry) + cell.family.size() + cell.qualifier.size() + cell.value.size();
-    void* entry = cells_.allocate(size, alignof(Entry));
-    char* space = static_cast<char*>(entry) + sizeof(Entry);
+    char* entry = allocate<Entry>(cell.family.size() + cell.qualifier.size() + cell.value.size());
+    char* space = entry + sizeof(Entry);
     cell.family = copy_to(space, cell.family);
     cell.qualifier = copy_to(space, cell.qualifier);
     cell.value = copy_to(space, cell.value);
-    const Entry* older = place->second;
-    place->second = new (entry) Entry{cell, older, older != nullptr ? older->depth + 1 : 0};
-    added += size;
+    newest = new (entry) Entry{cell, newest, newest != nullptr ? newest->depth + 1 : 0};
   }
-  bytes_.store(bytes() + added, std::memory_order_relaxed);
 }
 
 void Memtable::read(const KeyRange& range, bool reversed, size_t limit, std::vector<Row>& rows) const {
   const size_t rows_before = rows.size();
   const std::shared_lock lock(mutex_);
   if (reversed) {
-    auto next = range.stop.empty() ? rows_.end() : rows_.lower_bound(range.stop);
-    for (; limit > 0 && next != rows_.begin() && (--next)->first >= range.start; --limit) {
-      rows.push_back({next->first, next->second});
+    auto next = range.stop.empty() ? rows_.end() : first_from(range.stop);
+    for (; limit > 0 && next != rows_.begin() && (--next)->row->key >= range.start; --limit) {
+      rows.push_back(*next->row);
     }
   } else {
-    auto next = rows_.lower_bound(range.start);
-    for (; limit > 0 && next != rows_.end() && range.contains(next->first); --limit, ++next) {
-      rows.push_back({next->first, next->second});
+    auto next = first_from(range.start);
+    for (; limit > 0 && next != rows_.end() && range.contains(next->row->key); --limit, ++next) {
+      rows.push_back(*next->row);
     }
   }
   size_t steps = 0;

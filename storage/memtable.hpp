@@ -1,6 +1,7 @@
 #pragma once
 
-#include <absl/container/btree_map.h>
+#include <absl/container/btree_set.h>
+#include <rowmill/bytes.hpp>
 
 #include <atomic>
 #include <cstdint>
@@ -41,10 +42,30 @@ class Memtable {
   bool is_slow_to_read() const;
 
  private:
+  // A row in the index, with the first bytes of its key, so that a search seldom leaves the tree's nodes.
+  struct Slot {
+    explicit Slot(Row& target)
+        : high(sort_prefix(target.key)), low(sort_prefix(target.key, 8)), row(&target) {}
+    bool operator<(const Slot& other) const {
+      if (high != other.high) return high < other.high;
+      return low != other.low ? low < other.low : row->key < other.row->key;
+    }
+
+    uint64_t high;
+    uint64_t low;
+    Row* row;
+  };
+  using Index = absl::btree_set<Slot>;
+
+  Row& find_or_add(std::string_view key);
+  Index::const_iterator first_from(std::string_view key) const;
+  // Room for an object and `extra` bytes after it.
+  template <class T>
+  char* allocate(size_t extra);
+
   mutable std::shared_mutex mutex_;
-  std::pmr::monotonic_buffer_resource keys_;  // apart, so that a search touches little memory
-  std::pmr::monotonic_buffer_resource cells_;
-  absl::btree_map<std::string_view, const Entry*> rows_;
+  std::pmr::monotonic_buffer_resource arena_;
+  Index rows_;
   std::atomic<size_t> bytes_ = 0;
   mutable std::atomic<size_t> steps_walked_ = 0;
 };

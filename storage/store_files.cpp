@@ -10,6 +10,17 @@ namespace {
 // Files leave the log whole, so each is a small part of what it may hold.
 constexpr uint64_t log_files_per_memory_budget = 8;
 
+class SyncedLater final : public WritableFile {
+ public:
+  explicit SyncedLater(WritableFile& file) : file_(file) {}
+  void append(std::string_view bytes) override { file_.append(bytes); }
+  void start_writeback() override { file_.start_writeback(); }
+  void sync() override { file_.start_writeback(); }
+
+ private:
+  WritableFile& file_;
+};
+
 }  // namespace
 
 StoreFiles::StoreFiles(Environment& environment, const std::filesystem::path& folder,
@@ -30,8 +41,11 @@ StoreFiles::StoreFiles(Environment& environment, const std::filesystem::path& fo
   if (segments_.has_garbage() || (log_files.size() > 1 && log_files[1] <= log_start_)) {
     // The last process may have ended before its manifest was durable.
     environment_.sync_folder(folder_);
-    segments_.remove_garbage();
-    log_.release_before(log_start_);
+    const std::optional<Error> failure = attempt([&] {
+      segments_.remove_garbage();
+      log_.release_before(log_start_);
+    });
+    if (failure) options.warn(fmt::format("cannot remove unused files: {}", failure->what()));
   }
 }
 
@@ -74,21 +88,29 @@ LogTail StoreFiles::replay(const StoreOptions& options) {
   return tail;
 }
 
-bool StoreFiles::merge(const Region& region, std::span<const StoredLayer> layers,
-                       const std::function<void()>& proceed, bool only_visible) {
+Merge StoreFiles::merge(const Region& region, std::span<const StoredLayer> layers,
+                        const std::function<void()>& proceed, bool only_visible) {
   proceed();
-  const std::string name = segments_.new_name();
-  // Unless it becomes a layer, the file is garbage as soon as this ends.
-  const std::shared_ptr<const SegmentFile> file = segments_.adopt(name);
-  const bool made = rewrite({.source = region.snapshot(layers),
-                             .includes_oldest = layers.data() == region.layers.data(),
-                             .schema = region.schema.get(),
-                             .now = environment_.now_milliseconds(),
-                             .only_visible = only_visible,
-                             .create_file = [&] { return environment_.create(segments_.folder() / name); },
-                             .progress = [&](uint64_t /*bytes*/) { proceed(); }});
-  return regions_.rewrite(region.head.id, layers,
-                          made ? std::optional(StoredLayer::open(segments_, name)) : std::nullopt);
+  Merge result{region.head.id, {layers.begin(), layers.end()}, segments_.new_name()};
+  result.file = segments_.adopt(result.name);
+  const auto create_file = [&] {
+    result.output = environment_.create(segments_.folder() / result.name);
+    return std::make_unique<SyncedLater>(*result.output);
+  };
+  rewrite({.source = region.snapshot(layers),
+           .includes_oldest = layers.data() == region.layers.data(),
+           .schema = region.schema.get(),
+           .now = environment_.now_milliseconds(),
+           .only_visible = only_visible,
+           .create_file = create_file,
+           .progress = [&](uint64_t /*bytes*/) { proceed(); }});
+  return result;
+}
+
+bool StoreFiles::install(const Merge& merge) {
+  if (!merge.output) return regions_.rewrite(merge.region, merge.sources, std::nullopt);
+  merge.output->sync();
+  return regions_.rewrite(merge.region, merge.sources, StoredLayer::open(segments_, merge.name));
 }
 
 void StoreFiles::checkpoint() {

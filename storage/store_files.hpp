@@ -15,6 +15,15 @@
 
 namespace rowmill::storage {
 
+// Layers that have been written to one file. Many small files are synced far sooner if all are written first.
+struct Merge {
+  RegionId region = 0;
+  std::vector<StoredLayer> sources;
+  std::string name;
+  std::shared_ptr<const SegmentFile> file;  // garbage once this is gone, unless it has become a layer
+  std::unique_ptr<WritableFile> output;     // null if nothing was left to write
+};
+
 // A store's folder: recovers the regions from it, and moves what they hold from the log to segments and the
 // manifest. Any thread may call.
 class StoreFiles {
@@ -26,10 +35,12 @@ class StoreFiles {
   RegionSet& regions() { return regions_; }
   LogWriter& log() { return log_; }
 
-  // Merges adjacent layers of a region into a segment. `proceed` is called as it goes, and may throw.
-  // Returns false if the region has lost the layers meanwhile. The change is durable after a checkpoint.
-  bool merge(const Region& region, std::span<const StoredLayer> layers, const std::function<void()>& proceed,
-             bool only_visible = false);
+  // Merges adjacent layers of a region into a file. `proceed` is called as it goes, and may throw.
+  Merge merge(const Region& region, std::span<const StoredLayer> layers, const std::function<void()>& proceed,
+              bool only_visible = false);
+  // Syncs the file and puts it in place of the layers. Returns false if the region has lost them meanwhile.
+  // The change is durable after a checkpoint.
+  bool install(const Merge& merge);
 
   // What a restart would have to replay starts here.
   LogOffset log_start() const { return log_start_; }

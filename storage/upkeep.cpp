@@ -11,6 +11,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr size_t files_synced_together = 64;
 constexpr auto closing_time = 2s;
 // A closed store's log is replayed by every command that opens it.
 constexpr uint64_t closed_log_bytes = 64 << 10;
@@ -78,29 +79,39 @@ void Upkeep::wait_for_room() {
   }
 }
 
-void Upkeep::flush_region(RegionId region) {
-  for (bool settled = false; !settled;) {
-    settled = true;
-    for (Region& part : regions_.freeze(region)) {
-      const auto is_memtable = [](const StoredLayer& layer) { return !layer.file; };
-      for (auto end = part.layers.begin();;) {
-        const auto first = std::find_if(end, part.layers.end(), is_memtable);
-        end = std::find_if_not(first, part.layers.end(), is_memtable);
-        if (first == end) break;
-        settled &= files_.merge(part, {first, end}, [&] { require_time(true); });
-      }
+uint64_t Upkeep::write_memtables(RegionId region, std::vector<Merge>& merges) {
+  uint64_t bytes = 0;
+  for (const Region& part : regions_.freeze(region)) {
+    bytes += part.memtable_bytes();
+    const auto is_memtable = [](const StoredLayer& layer) { return !layer.file; };
+    for (auto end = part.layers.begin();;) {
+      const auto first = std::find_if(end, part.layers.end(), is_memtable);
+      end = std::find_if_not(first, part.layers.end(), is_memtable);
+      if (first == end) break;
+      merges.push_back(files_.merge(part, {first, end}, [&] { require_time(true); }));
+    }
+  }
+  return bytes;
+}
+
+void Upkeep::flush_all(std::vector<RegionId> regions) {
+  for (size_t next = 0; next < regions.size();) {
+    std::vector<Merge> merges;
+    // Small enough for waiting writers to get memory back soon.
+    for (uint64_t bytes = 0; next < regions.size() && merges.size() < files_synced_together &&
+                             bytes <= options_.memtable_bytes / 16;
+         ++next) {
+      const auto is_written = [&](const Merge& merge) { return merge.region == regions[next]; };
+      if (std::ranges::none_of(merges, is_written)) bytes += write_memtables(regions[next], merges);
+    }
+    for (const Merge& merge : merges) {
+      // If it was split meanwhile, its parts have the memtables now.
+      if (!files_.install(merge)) regions.push_back(merge.region);
     }
     // Under the lock, so that a writer cannot miss it between looking and waiting.
     const std::lock_guard lock(mutex_);
     flushed_.notify_all();
   }
-}
-
-std::optional<Error> Upkeep::flush_all(const std::vector<RegionId>& regions) {
-  for (const RegionId region : regions) {
-    if (std::optional<Error> failure = attempt([&] { flush_region(region); })) return failure;
-  }
-  return std::nullopt;
 }
 
 // Removes garbage before and after: on a full disk the manifest needs the room.
@@ -122,7 +133,7 @@ void Upkeep::flush_round(const Requests& requests) {
       choose_flushes(regions_.backlogs(), memory_is_short() ? budget / 4 : UINT64_MAX,
                      log_is_long ? regions_.log_end() - budget : 0);
   for (const Background::Request& request : requests) chosen.push_back(request.region);
-  const std::optional<Error> flush_failure = flush_all(chosen);
+  const std::optional<Error> flush_failure = attempt([&] { flush_all(chosen); });
   const std::optional<Error> save_failure = attempt([&] { save(log_is_long); });
   const std::optional<Error>& failure = flush_failure ? flush_failure : save_failure;
 
@@ -149,7 +160,8 @@ void Upkeep::compact_fully(const Background::Request& request) {
     settled = true;
     for (const Region& part : regions_.views({&request.region, 1})) {
       if (!part.schema || part.flushed().empty()) continue;
-      settled &= files_.merge(part, part.flushed(), [&] { require_time(false); }, request.only_visible);
+      settled &= files_.install(
+          files_.merge(part, part.flushed(), [&] { require_time(false); }, request.only_visible));
     }
   }
 }
@@ -164,7 +176,8 @@ void Upkeep::compact_due(RegionId region, bool closing) {
       (closing && (runs.size() < crowded_runs || chosen.bytes > closing_compaction_bytes))) {
     return;
   }
-  files_.merge(*part, part->flushed().subspan(chosen.first, chosen.layers), [&] { require_time(closing); });
+  const std::span<const StoredLayer> layers = part->flushed().subspan(chosen.first, chosen.layers);
+  files_.install(files_.merge(*part, layers, [&] { require_time(closing); }));
   compactor_.wake();
 }
 
@@ -190,6 +203,8 @@ void Upkeep::compact_round(const Requests& requests) {
       pause.length = std::min<Clock::duration>(2 * pause.length, 1h);
       report("a compaction", failure);
       flusher_.wake();
+    } else {
+      pauses_.erase(region);
     }
   }
   if (regions_.has_unsaved_rewrites()) flusher_.wake();
@@ -199,7 +214,8 @@ void Upkeep::tidy() {
   const bool log_is_long =
       log_is_longer_than(std::min<uint64_t>(closed_log_bytes, options_.memtable_bytes / 2));
   if (log_is_long || regions_.log_end() != opened_at_) {
-    report("a flush", flush_all(choose_flushes(regions_.backlogs(), log_is_long ? 0 : UINT64_MAX, 0)));
+    report("a flush",
+           attempt([&] { flush_all(choose_flushes(regions_.backlogs(), log_is_long ? 0 : UINT64_MAX, 0)); }));
     for (const RegionId region : regions_.names()) {
       report("a compaction", attempt([&] { compact_due(region, true); }));
     }

@@ -41,8 +41,9 @@ class Upkeep {
 
   bool memory_is_short() const;
   bool log_is_longer_than(uint64_t bytes) const;
-  std::optional<Error> flush_all(const std::vector<RegionId>& regions);
-  void flush_region(RegionId region);
+  // Returns the bytes that they hold.
+  uint64_t write_memtables(RegionId region, std::vector<Merge>& merges);
+  void flush_all(std::vector<RegionId> regions);
   void flush_round(const Requests& requests);
   void compact_fully(const Background::Request& request);
   void compact_due(RegionId region, bool closing);
