@@ -15,7 +15,7 @@ class SyncedLater final : public WritableFile {
   explicit SyncedLater(WritableFile& file) : file_(file) {}
   void append(std::string_view bytes) override { file_.append(bytes); }
   void start_writeback() override { file_.start_writeback(); }
-  void sync() override { file_.start_writeback(); }
+  void sync() override {}
 
  private:
   WritableFile& file_;
@@ -68,11 +68,16 @@ void StoreFiles::create() {
     throw Error(ErrorCode::damaged, fmt::format("{}: damaged: it is missing", manifest_path().string()));
   }
   // The manifest comes last, because it promises all the rest.
-  environment_.create(log_file_path(log_folder(), 0));
+  const std::unique_ptr<WritableFile> log = environment_.create(log_file_path(log_folder(), 0));
+  log->append(log_signature.bytes());
+  std::vector<std::future<void>> syncs;
   for (const std::filesystem::path& folder : {log_folder(), folder_, folder_ / ".."}) {
-    environment_.sync_folder(folder);
+    syncs.push_back(std::async(std::launch::async, [this, folder] { environment_.sync_folder(folder); }));
   }
+  log->sync();
+  for (std::future<void>& sync : syncs) sync.get();
   write_manifest(environment_, manifest_path(), {});
+  log->append(bytes_of(GroupHeader::of({}, 0)));  // a seal
 }
 
 LogTail StoreFiles::replay(const StoreOptions& options) {
@@ -93,9 +98,10 @@ Merge StoreFiles::merge(const Region& region, std::span<const StoredLayer> layer
   proceed();
   Merge result{region.head.id, {layers.begin(), layers.end()}, segments_.new_name()};
   result.file = segments_.adopt(result.name);
+  std::unique_ptr<WritableFile> output;
   const auto create_file = [&] {
-    result.output = environment_.create(segments_.folder() / result.name);
-    return std::make_unique<SyncedLater>(*result.output);
+    output = environment_.create(segments_.folder() / result.name);
+    return std::make_unique<SyncedLater>(*output);
   };
   rewrite({.source = region.snapshot(layers),
            .includes_oldest = layers.data() == region.layers.data(),
@@ -104,12 +110,13 @@ Merge StoreFiles::merge(const Region& region, std::span<const StoredLayer> layer
            .only_visible = only_visible,
            .create_file = create_file,
            .progress = [&](uint64_t /*bytes*/) { proceed(); }});
+  if (output) result.synced = std::async(std::launch::async, [file = std::move(output)] { file->sync(); });
   return result;
 }
 
-bool StoreFiles::install(const Merge& merge) {
-  if (!merge.output) return regions_.rewrite(merge.region, merge.sources, std::nullopt);
-  merge.output->sync();
+bool StoreFiles::install(Merge merge) {
+  if (!merge.synced.valid()) return regions_.rewrite(merge.region, merge.sources, std::nullopt);
+  merge.synced.get();
   return regions_.rewrite(merge.region, merge.sources, StoredLayer::open(segments_, merge.name));
 }
 

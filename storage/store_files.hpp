@@ -3,6 +3,7 @@
 #include <atomic>
 #include <filesystem>
 #include <functional>
+#include <future>
 #include <mutex>
 #include <optional>
 #include <span>
@@ -15,13 +16,14 @@
 
 namespace rowmill::storage {
 
-// Layers that have been written to one file. Many small files are synced far sooner if all are written first.
+// Layers that have been written to one file. It is synced on a thread of its own, because a disk takes many
+// syncs at once in little more time than one.
 struct Merge {
   RegionId region = 0;
   std::vector<StoredLayer> sources;
   std::string name;
   std::shared_ptr<const SegmentFile> file;  // garbage once this is gone, unless it has become a layer
-  std::unique_ptr<WritableFile> output;     // null if nothing was left to write
+  std::future<void> synced;                 // not valid if nothing was left to write
 };
 
 // A store's folder: recovers the regions from it, and moves what they hold from the log to segments and the
@@ -38,9 +40,9 @@ class StoreFiles {
   // Merges adjacent layers of a region into a file. `proceed` is called as it goes, and may throw.
   Merge merge(const Region& region, std::span<const StoredLayer> layers, const std::function<void()>& proceed,
               bool only_visible = false);
-  // Syncs the file and puts it in place of the layers. Returns false if the region has lost them meanwhile.
+  // Puts the synced file in place of the layers. Returns false if the region has lost them meanwhile.
   // The change is durable after a checkpoint.
-  bool install(const Merge& merge);
+  bool install(Merge merge);
 
   // What a restart would have to replay starts here.
   LogOffset log_start() const { return log_start_; }

@@ -104,9 +104,10 @@ void Upkeep::flush_all(std::vector<RegionId> regions) {
       const auto is_written = [&](const Merge& merge) { return merge.region == regions[next]; };
       if (std::ranges::none_of(merges, is_written)) bytes += write_memtables(regions[next], merges);
     }
-    for (const Merge& merge : merges) {
+    for (Merge& merge : merges) {
+      const RegionId region = merge.region;
       // If it was split meanwhile, its parts have the memtables now.
-      if (!files_.install(merge)) regions.push_back(merge.region);
+      if (!files_.install(std::move(merge))) regions.push_back(region);
     }
     // Under the lock, so that a writer cannot miss it between looking and waiting.
     const std::lock_guard lock(mutex_);

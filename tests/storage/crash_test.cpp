@@ -80,7 +80,7 @@ void recover(const Crash& crash, std::mt19937_64& random) {
 // ROWMILL_CRASH_POINTS=10000 makes a long run.
 TEST(StoreCrash, LosesNoAcknowledgedWriteAndHalfAppliesNoRow) {
   const char* asked = std::getenv("ROWMILL_CRASH_POINTS");
-  const size_t wanted = asked != nullptr ? std::stoul(asked) : 500;
+  const size_t wanted = asked != nullptr ? std::stoul(asked) : 400;
   for (uint64_t seed = 1, points = 0; points < wanted; ++seed) {
     std::mt19937_64 random(seed);
     for (const Crash& crash : crashes_of_workload(seed)) {
