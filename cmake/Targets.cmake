@@ -1,6 +1,9 @@
 # Each function makes one target from the .cpp files of a folder, or of a list of folders. A folder's
 # main.cpp belongs to its program alone.
 
+# What gets installed: the programs and the bundled plugins, without the tests.
+add_custom_target(product)
+
 function(rowmill_sources result folders)
   list(TRANSFORM folders APPEND /*.cpp)
   file(GLOB sources CONFIGURE_DEPENDS ${folders})
@@ -22,6 +25,7 @@ function(rowmill_program name main destination)
   target_link_libraries(${name} PRIVATE ${ARGN})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${destination})
   install(TARGETS ${name} DESTINATION ${destination})
+  add_dependencies(product ${name})
 endfunction()
 
 # rowmill_plugin(NAME SOURCES FILE... [LIBRARIES LIBRARY...] [TEST]) makes the target NAME-plugin and the
@@ -34,6 +38,7 @@ function(rowmill_plugin name)
   if(NOT plugin_TEST)
     set(folder ${ROWMILL_PLUGIN_DIR})
     install(TARGETS ${name}-plugin DESTINATION ${folder})
+    add_dependencies(product ${name}-plugin)
   endif()
   set_target_properties(${name}-plugin PROPERTIES
     PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})

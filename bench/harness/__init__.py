@@ -1,0 +1,1 @@
+"""Times rowmill beside its peers, and checks every result. Run it with ./dev bench."""

@@ -1,0 +1,102 @@
+"""rowmill and DuckDB, driven through their commands as a user would."""
+
+import json
+import re
+import subprocess
+import sysconfig
+import time
+import tomllib
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+
+from harness.answers import compare
+from harness.commands import ROOT, BenchError, Outcome, execute, output_lines
+from harness.workloads import SOURCES, Workload
+
+ROWMILL = ROOT / "build" / "release" / "bin" / "rowmill"
+# The program itself: the `duckdb` on the path is a Python launcher, whose start would be timed too.
+DUCKDB = Path(sysconfig.get_path("platlib")) / "duckdb_cli" / "duckdb"
+START_SECONDS = 60
+
+
+def check(engine: str, workload: Workload, result: AbstractContextManager[Iterator[bytes]]) -> None:
+    with result as lines, workload.answer_file.open("rb") as answer:
+        compare(f"{engine}'s result of {workload.job.name}", lines, answer, workload.job.sums_doubles)
+
+
+class Rowmill:
+    """One workload's store."""
+
+    def __init__(self, store: Path, workload: Workload) -> None:
+        self.store = store
+        self.workload = workload
+
+    @contextmanager
+    def serving(self) -> Iterator[None]:
+        log = self.store.with_suffix(".log")
+        with log.open("wb") as errors:
+            daemon = subprocess.Popen([ROWMILL, "--data", self.store, "serve"], stdout=errors, stderr=errors)
+        try:
+            deadline = time.monotonic() + START_SECONDS
+            while not re.search(r"\bready\b", log.read_text()):
+                if daemon.poll() is not None or time.monotonic() > deadline:
+                    raise BenchError(f"rowmill serve did not start:\n{log.read_text()}")
+                time.sleep(0.01)
+            yield
+            # Commands would have gone on without it, each starting a daemon of its own.
+            if daemon.poll() is not None:
+                raise BenchError(f"rowmill serve ended early:\n{log.read_text()}")
+        finally:
+            daemon.terminate()
+            daemon.wait()
+
+    def command(self, *arguments: str | Path) -> Outcome:
+        return execute([ROWMILL, "--data", self.store, *arguments], self.workload.folder)
+
+    def scan(self, table: str) -> AbstractContextManager[Iterator[bytes]]:
+        return output_lines([ROWMILL, "--data", self.store, "scan", table, "--format", "tsv"])
+
+    def load(self, file: Path) -> float:
+        job = self.workload.job
+        return self.command("import", job.table, file, "--columns", job.columns).seconds
+
+    def run_job(self, *options: str) -> tuple[float, dict[str, int]]:
+        """The seconds and the counters of a run whose result proved right."""
+        job = self.workload.job
+        route = ["--input", job.source, "--output", f"table:{job.output}", "--replace"]
+        outcome = self.command("run", job.name, *route, *job.options, *options, "--format", "jsonl")
+        check("rowmill", self.workload, self.scan(job.output))
+        return outcome.seconds, json.loads(outcome.output)["counters"]
+
+    def time_job(self) -> float:
+        return self.run_job()[0]
+
+    def disk_bytes(self) -> int:
+        return sum(path.stat().st_size for path in self.store.rglob("*") if path.is_file())
+
+
+class DuckDb:
+    """One workload's database."""
+
+    def __init__(self, database: Path, workload: Workload) -> None:
+        self.database = database
+        self.workload = workload
+        self.statements = tomllib.loads((SOURCES / "duckdb.toml").read_text())[workload.job.name]
+
+    def command(self, statement: str, *options: str) -> list[str | Path]:
+        return [DUCKDB, "-no-init", "-bail", *options, self.database, self.statements[statement]]
+
+    def load(self) -> float:
+        self.database.unlink(missing_ok=True)
+        return execute(self.command("load"), self.workload.folder).seconds
+
+    def time_job(self) -> float:
+        """The seconds of a run whose result proved right."""
+        seconds = execute(self.command("job"), self.workload.folder).seconds
+        as_tsv = ["-readonly", "-list", "-noheader", "-separator", "\t"]
+        check("DuckDB", self.workload, output_lines(self.command("answer", *as_tsv)))
+        return seconds
+
+    def disk_bytes(self) -> int:
+        return self.database.stat().st_size
