@@ -32,7 +32,7 @@ expect() {
   tabbed >expected.tsv
   printf '\n$ rowmill scan %s\n' "$1"
   rowmill scan "$1" --format tsv >found.tsv
-  awk 'NR <= 8; END { if (NR > 8) print "... and " NR - 8 " more" }' found.tsv
+  awk 'NR <= 6; END { if (NR > 6) print "... and " NR - 6 " more" }' found.tsv
   if ! diff --unified expected.tsv found.tsv; then
     echo "demo: $1 is wrong"
     exit 1

@@ -21,7 +21,7 @@ struct ScanRules {
         max_timestamp(scan.max_timestamp),
         replay(snapshot.schema, snapshot.now) {
     if (scan.filters.empty()) return;
-    range = range.intersect(filter.emplace(scan.filters).bounds());
+    range = range.intersect(filter.emplace(scan.filters, scan.reversed).bounds());
     if (filter->empty()) filter.reset();
   }
 
