@@ -103,21 +103,6 @@ TypedColumn parse_typed_column(std::string_view word) {
   }
 }
 
-std::string decode_filter(std::string_view expression) {
-  std::string decoded;
-  // Every second piece is within quotes; a doubled quote leaves an empty piece outside them.
-  const std::vector<std::string_view> pieces = split(expression, '\'');
-  for (size_t index = 0; index < pieces.size(); ++index) {
-    if (index != 0) decoded += '\'';
-    if (index % 2 == 0) {
-      decoded += pieces[index];
-    } else {
-      for (const char byte : unescape(pieces[index])) decoded.append(byte == '\'' ? 2 : 1, byte);
-    }
-  }
-  return decoded;
-}
-
 ScanSpec parse_scan(const Arguments& arguments) {
   ScanSpec scan;
   scan.reversed = arguments.has("--reverse");
@@ -127,7 +112,7 @@ ScanSpec parse_scan(const Arguments& arguments) {
       scan.reversed ? KeyRange{just_after(stop), just_after(start)} : KeyRange{start, stop};
   scan.range = bounds.intersect(KeyRange::prefixed(arguments.bytes("--prefix")));
   scan.columns = parse_columns(arguments.list("--columns"));
-  for (const std::string& filter : arguments.all("--filter")) scan.filters.push_back(decode_filter(filter));
+  scan.filters = arguments.all("--filter");
   scan.versions = arguments.number<uint32_t>("--versions", 1).value_or(1);
   if (arguments.has("--time-range")) parse_time_range(arguments.text("--time-range"), scan);
   return scan;

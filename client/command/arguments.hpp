@@ -73,10 +73,7 @@ struct TypedColumn {
 // F:Q=TYPE.
 TypedColumn parse_typed_column(std::string_view word);
 
-// Decodes the escapes within a filter's quoted operands. A quote that one yields is doubled: it stays data.
-std::string decode_filter(std::string_view expression);
-
-// SCAN-OPTIONS and --reverse.
+// SCAN-OPTIONS and --reverse. Filters go as typed: their language has the same escapes.
 ScanSpec parse_scan(const Arguments& arguments);
 
 }  // namespace rowmill::command

@@ -137,11 +137,10 @@ wire::JobStatus carry_out(Invocation& call, wire::RunJob job) {
     call.output.flush();
   }
   if (status.state == wire::JobState::succeeded) return status;
-  if (status.state == wire::JobState::killed) {
-    throw Error(ErrorCode::failed,
-                fmt::format("job {} ({}) was killed, and wrote nothing", status.id, job.job));
-  }
-  throw Error(ErrorCode::failed, fmt::format("job {} ({}) failed: {}", status.id, job.job, status.error));
+  const std::string_view outcome =
+      status.state == wire::JobState::killed ? "stopped, and wrote nothing" : "failed";
+  throw Error(ErrorCode::failed,
+              fmt::format("job {} ({}) {}: {}", status.id, escape(job.job), outcome, status.error));
 }
 
 std::string duration_of(const wire::JobStatus& status) {
@@ -230,7 +229,11 @@ void jobs(Invocation& call) { print_jobs(call.output, call.store.client().jobs()
 
 void kill(Invocation& call) {
   const uint64_t id = *call.arguments.number<uint64_t>("ID", 0);
-  call.store.client().kill(id);
+  const wire::JobState state = call.store.client().kill(id).state;
+  if (state != wire::JobState::killed) {
+    throw Error(ErrorCode::conflict,
+                fmt::format("too late to kill job {}: it has {}", id, state_name(state)));
+  }
   call.output.confirm({"id", "result"}, {id, "killed"}, fmt::format("killed job {}", id));
 }
 

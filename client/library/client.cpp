@@ -1,5 +1,8 @@
 #include "client/library/client.hpp"
 
+#include <algorithm>
+#include <thread>
+
 namespace rowmill::client {
 namespace {
 
@@ -136,7 +139,17 @@ wire::JobStatus Client::run(const wire::RunJob& job, const JobObserver& observer
   return connection().send(job, on_status).wait({kill_if_asked});
 }
 
-void Client::kill(uint64_t job) { connection().call(wire::KillJob{job}); }
+wire::JobStatus Client::kill(uint64_t job) {
+  connection().call(wire::KillJob{job});
+  // The last status goes only to the session that started the job.
+  for (;; std::this_thread::sleep_for(std::chrono::milliseconds(5))) {
+    const std::vector<wire::JobStatus> known = jobs();
+    const auto found = std::ranges::find(known, job, &wire::JobStatus::id);
+    if (found == known.end()) throw Error(ErrorCode::not_found, "the daemon has forgotten the job");
+    if (found->ended()) return *found;
+  }
+}
+
 std::vector<wire::JobStatus> Client::jobs() { return connection().call(wire::ListJobs{}).jobs; }
 std::vector<wire::PluginInfo> Client::plugins() { return connection().call(wire::ListPlugins{}).plugins; }
 wire::NodeStatus Client::status() { return connection().call(wire::GetStatus{}); }

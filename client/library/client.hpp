@@ -104,7 +104,8 @@ class Client {
 
   // Waits for the job's end. A job that started and then failed is a status, not an Error.
   wire::JobStatus run(const wire::RunJob& job, const JobObserver& observer = {});
-  void kill(uint64_t job);
+  // Returns once the job has ended. It was too late if the state is not `killed`.
+  wire::JobStatus kill(uint64_t job);
   std::vector<wire::JobStatus> jobs();
   std::vector<wire::PluginInfo> plugins();
   wire::NodeStatus status();

@@ -73,6 +73,11 @@ class Connection::State {
 
   void forget(uint64_t id) { requests_.erase(id); }
 
+  bool lost() {
+    sleep(0);
+    return disconnected_;
+  }
+
  private:
   struct Request {
     ProgressHandler progress;
@@ -93,7 +98,7 @@ class Connection::State {
     if (zmq_poll(items.data(), items.size(), timeout_milliseconds) < 0 && errno != EINTR) {
       throw Error::from_errno("cannot wait for the daemon");
     }
-    disconnected_ = items[1].revents != 0;
+    if (items[1].revents != 0) disconnected_ = true;
   }
 
   // Hands one message, if there is one, to the request that it belongs to.
@@ -126,6 +131,8 @@ class Connection::State {
 
 Connection::Connection(const std::string& endpoint) : state_(std::make_unique<State>(endpoint)) {}
 Connection::~Connection() = default;
+
+bool Connection::lost() { return state_->lost(); }
 
 void Connection::transmit(uint64_t id, Buffer bytes, ProgressHandler progress) {
   state_->transmit(id, std::move(bytes), std::move(progress));

@@ -48,6 +48,9 @@ class Connection {
     return send(request, std::move(progress)).wait();
   }
 
+  // Whether it has lost a peer, whatever that had answered before.
+  bool lost();
+
  private:
   template <class Reply>
   friend class Pending;

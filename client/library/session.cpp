@@ -112,12 +112,13 @@ bool Session::greet() {
   try {
     connection_.emplace(folder_.endpoint());
     connection_->send(wire::Hello{random_client_id()}).wait({require_daemon, glance_interval});
-    return true;
+    // ZeroMQ reconnects, so the answer may be that of a daemon after the one that dropped us.
+    if (!connection_->lost()) return true;
   } catch (const Error& error) {
     if (error.code() != ErrorCode::unavailable) throw;
-    connection_.reset();
-    return false;
   }
+  connection_.reset();
+  return false;
 }
 
 // The lock alone will not do, since the next daemon may take it at once; nor will the pid alone, which means

@@ -1,0 +1,1 @@
+rowmill_test(client_test . rowmill_command)

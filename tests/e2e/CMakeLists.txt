@@ -1,0 +1,5 @@
+rowmill_test(e2e_test . rowmill_client)
+add_dependencies(e2e_test rowmill rowmilld rowmill-worker)
+foreach(plugin csv import order-totals rcfile text tsv wordcount)
+  add_dependencies(e2e_test ${plugin}-plugin)
+endforeach()
