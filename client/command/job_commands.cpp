@@ -29,6 +29,7 @@ constexpr Parameter import_parameters[] = {
     {"--key", "NAME", "The header names the columns, and this one is the row key"},
     {"--family", "F", "The family of the header's columns (default cf)"},
     {"--type", "F:Q=TYPE", "A column's type", Occurs::repeated},
+    {"--decimal", "MARK", "point or comma: how to read a number such as 1,234"},
 };
 constexpr Parameter replace_options[] = {
     {"--replace", "", "Swap the table's whole content in one step"},
@@ -191,6 +192,7 @@ std::map<std::string, std::string> parse_import_layout(const Arguments& argument
   if (arguments.has("--columns")) parameters["columns"] = arguments.text("--columns");
   if (arguments.has("--key")) parameters["key"] = arguments.bytes("--key");
   if (arguments.has("--family")) parameters["family"] = arguments.bytes("--family");
+  if (arguments.has("--decimal")) parameters["decimal"] = arguments.text("--decimal");
   const std::vector<std::string>& types = arguments.all("--type");
   std::ranges::for_each(types, parse_typed_column);
   if (!types.empty()) parameters["types"] = fmt::to_string(fmt::join(types, ","));
