@@ -1,12 +1,13 @@
 """The table jobs on a table that has a history: overlapping segments, and corrections in the memtable."""
 
+import json
 import shutil
 from contextlib import ExitStack
 from pathlib import Path
 
 from harness import report
 from harness.answers import compare
-from harness.commands import medians, note
+from harness.commands import BenchError, medians, note
 from harness.engines import Rowmill
 from harness.workloads import Workload
 
@@ -46,6 +47,20 @@ def write_history(workload: Workload, files: list[Path]) -> list[list[str]]:
     return commands
 
 
+def layers(rowmill: Rowmill) -> list[str]:
+    """The table's segments and memtable bytes, which show that upkeep has not tidied its history away."""
+    table = rowmill.workload.job.table
+    regions = list(
+        map(json.loads, rowmill.command("regions", table, "--format", "jsonl").output.splitlines())
+    )
+    segments, unflushed = (sum(region[name] for region in regions) for name in ("segments", "memtable_bytes"))
+    if segments < 2 or unflushed == 0:
+        raise BenchError(
+            f"{table} is not lived-in: it has {segments} segments and {unflushed} unflushed bytes"
+        )
+    return [str(segments), f"{unflushed:,}"]
+
+
 def time_both(workload: Workload, runs: int, scratch: Path) -> list[str]:
     job = workload.job
     lived_in, compacted = Rowmill(scratch / "lived-in", workload), Rowmill(scratch / "compacted", workload)
@@ -61,7 +76,8 @@ def time_both(workload: Workload, runs: int, scratch: Path) -> list[str]:
         with lived_in.scan(job.table) as cells, compacted.scan(job.table) as expected:
             compare(f"the lived-in table {job.table}", cells, expected)
         tidy, untidy = medians(runs, compacted.time_job, lived_in.time_job)
-    return [f"`{job.name}`", report.seconds(tidy), report.seconds(untidy), report.ratio(tidy / untidy)]
+        times = [report.seconds(tidy), report.seconds(untidy), report.ratio(tidy / untidy)]
+        return [f"`{job.name}`", *times, *layers(lived_in)]
 
 
 def measure(workloads: list[Workload], runs: int, scratch: Path) -> str:
@@ -73,5 +89,7 @@ def measure(workloads: list[Workload], runs: int, scratch: Path) -> str:
             folder.mkdir()
             rows.append(time_both(workload, runs, folder))
             shutil.rmtree(folder)
-    results = report.table(["Job", "Compacted, s", "Lived-in, s", "Speed"], rows)
+    results = report.table(
+        ["Job", "Compacted, s", "Lived-in, s", "Speed", "Segments", "Memtable bytes"], rows
+    )
     return f"## A lived-in table\n\n{results if rows else 'None of these jobs reads a table.'}"
