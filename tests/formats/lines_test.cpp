@@ -118,6 +118,7 @@ TEST(Quotes, AreReadInCsvAndAreDataInTsv) {
             (Lines{"k1|a,b", "k2|c\r\nk3,d", "k\"4\"|\""}));
   EXPECT_EQ(lines_of("k1,5\" disk\nk2,\"b\nc\" \nk3, \"\n"), (Lines{"k1|5\" disk", "k2|b\nc", "k3| \""}));
   EXPECT_EQ(lines_of("k1\t\"a\nk2\t\"b\"", {.format = "tsv"}), (Lines{"k1|\"a", "k2|\"b\""}));
+  EXPECT_THAT(read_bytes("\"k\"\t\"a\"", {.format = "tsv"}).notes, HasSubstr("kept the quotes"));
 }
 
 TEST(Quotes, FaultsAreGivenWithTheirLine) {

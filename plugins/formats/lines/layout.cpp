@@ -67,6 +67,7 @@ class Survey {
       layout_.dialect = sample.dialect();
       check_separated(sample);
       note_padding(sample);
+      note_quotes(sample);
       if (has_header_) take_header(sample);
     }
     if (!layout_.is_empty) number_fields();
@@ -205,6 +206,17 @@ class Survey {
       at = lines.find(separator, at + 1);
     if (at == std::string_view::npos)
       layout_.notes.emplace_back("kept the space after each separator as part of the field");
+  }
+
+  void note_quotes(const Sample& sample) {
+    const Dialect dialect = sample.dialect();
+    const char between_quotes[] = {'"', dialect.separator, '"'};
+    if (dialect.has_fields() && !dialect.quoted &&
+        sample.text().find({between_quotes, sizeof between_quotes}) != std::string_view::npos) {
+      layout_.notes.emplace_back(
+          "kept the quotes around fields, since tsv has no quoting; read the file as csv:PATH to remove "
+          "them");
+    }
   }
 
   void take_header(const Sample& sample) {
