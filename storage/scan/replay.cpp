@@ -161,7 +161,7 @@ void Replay::replay(std::vector<Cell>& cells, bool keep_recoverable) {
     if (family == nullptr) return column.first(0);
     std::span<Cell> live = live_versions(column, family->versions);
     // Expired versions are the oldest, so dropping them never changes which of the others get a slot.
-    if (family->ttl_seconds && !(keep_recoverable && family->min_versions > 0)) {
+    if (family->ttl_seconds && (!keep_recoverable || family->min_versions == 0)) {
       const int64_t oldest = oldest_unexpired(*family, now_);
       while (live.size() > family->min_versions && live.back().timestamp < oldest)
         live = live.first(live.size() - 1);

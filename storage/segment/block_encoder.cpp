@@ -239,8 +239,8 @@ void BlockEncoder::end_chunk(Encoding encoding, size_t count, uint64_t parameter
 }
 
 std::string_view BlockEncoder::finish(std::string_view head, std::string_view tail, IndexEntry& entry) {
-  std::ranges::stable_sort(small_chunks_, std::greater{},
-                           [this](size_t chunk) { return chunks_[chunk].size; });
+  std::ranges::sort(small_chunks_, std::greater{},
+                    [this](size_t chunk) { return std::pair(chunks_[chunk].size, chunk); });
   for (const size_t number : small_chunks_) {
     ChunkEntry& chunk = chunks_[number];
     const size_t waited_at = std::exchange(chunk.offset, static_cast<uint32_t>(block_.size()));
