@@ -14,9 +14,9 @@ class FakeEnvironment::File final : public WritableFile {
   void append(std::string_view bytes) override {
     disk_.announce(Call::append, path_);
     const std::lock_guard lock(disk_.mutex_);
-    const bool full = disk_.full;
-    node_->content += full ? bytes.substr(0, bytes.size() / 2) : bytes;
-    if (full) throw Error::from_errno("cannot write " + path_.string(), ENOSPC);
+    const bool fails = disk_.full;
+    node_->content += fails ? bytes.substr(0, bytes.size() / 2) : bytes;
+    if (fails) throw Error::from_errno("cannot write " + path_.string(), ENOSPC);
     if (path_.extension() == ".seg") disk_.segment_bytes_written += bytes.size();
   }
 

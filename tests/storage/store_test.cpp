@@ -100,14 +100,14 @@ TEST_F(StoreTest, ASplitNeedsARowWithinTheRegion) {
 
 TEST_F(StoreTest, OperationsSeeWritesThatStillWaitForTheirSync) {
   Gate gate(disk, Call::sync, log_folder);
-  std::future<void> first = table.start(table.region, {put("text", "abc")});
+  table.start(table.region, {put("text", "abc")});
   ASSERT_TRUE(gate.reached());
-  auto seed = table.start(table.region, {put("n", stored_long(10))});
+  table.start(table.region, {put("n", stored_long(10))});
   auto one = table.start(table.region, {increment("n")}, {7, 1});
   auto refused = table.start(table.region, {increment("n", 100), increment("text")}, {7, 2});
   auto retry = table.start(table.region, {increment("n")}, {7, 1});
   auto two = table.start(table.region, {increment("n"), increment("n", -20)}, {7, 3});
-  auto reset = table.start(table.region, {RowMutations{"n", {{CellKind::delete_family}}}});
+  table.start(table.region, {RowMutations{"n", {{CellKind::delete_family}}}});
   auto fresh = table.start(table.region, {increment("n")});
   gate.open();
   EXPECT_THAT(one.get()[0].values, ElementsAre(stored_long(11)));
@@ -199,6 +199,37 @@ TEST_F(StoreTest, AddingANewFamilyRewritesNothing) {
   table.write({put("a", "1")});
   table.change_schema({{{.name = "f"}, {.name = "g"}}});
   EXPECT_EQ(disk.segment_bytes_written, 0);
+}
+
+TEST(StoreThreads, ReadersSeeWholeCommitsWhileCountersRiseAndRegionsSplit) {
+  constexpr int rounds = 100;
+  FakeEnvironment disk;
+  Harness table(disk, {.memtable_bytes = 4000});
+  table.store->split(table.region, "m");
+  const auto run = [](auto round) {
+    return std::async(std::launch::async, [round] {
+      for (int number = 1; number <= rounds; ++number) round(number);
+    });
+  };
+  const auto count_up = [&](int /*number*/) { table.operate({increment("counter"), increment("tally")}); };
+  std::future<void> threads[] = {
+      run(count_up), run(count_up), run([&](int number) {
+        const std::string value = std::to_string(number);
+        table.commit(static_cast<CommitId>(number), {{put("a", value)}, {put("z", value)}});
+        if (number % 25 == 0)
+          table.store->split(table.part_ids().back(), "n" + std::to_string(1000 + number));
+      }),
+      run([&](int number) {
+        if (number % 10 == 0) table.compact();
+        Rows rows = Harness::read(std::make_shared<storage::TableSnapshot>(
+            storage::TableSnapshot{table.schema, 0, table.store->snapshot({&table.region, 1})}));
+        EXPECT_EQ(rows["a"], rows["z"]);
+      })};
+  for (std::future<void>& thread : threads) thread.get();
+  table.reopen();
+  EXPECT_THAT(table.operate({increment("tally", 0)})[0].values,
+              ElementsAre(stored_long(2 * int64_t{rounds})));
+  EXPECT_THAT(table.warnings(), IsEmpty());
 }
 
 TEST(StoreOnDisk, GoesOnInTheSameLogFileAfterARestart) {

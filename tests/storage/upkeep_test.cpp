@@ -173,8 +173,8 @@ TEST_F(StoreUpkeep, ASnapshotKeepsItsFilesAndItsContent) {
 
 TEST_F(StoreUpkeep, ManyRegionsAreFlushedWithOneManifest) {
   Harness table(disk);
-  std::vector<KeyRange> ranges;
-  for (int row = 0; row < 300; ++row) ranges.push_back(KeyRange::only(numbered(row)));
+  std::vector<KeyRange> ranges(300);
+  for (int row = 0; KeyRange & range : ranges) range = KeyRange::only(numbered(row++));
   std::vector<RegionId> regions;
   EXPECT_EQ(syncs_of([&] { regions = table.store->create_regions(ranges); }), 1);
   for (size_t index = 0; index < regions.size(); ++index) {
@@ -200,9 +200,8 @@ TEST_F(StoreUpkeep, ARegionThatOutgrowsItsSizeIsReportedAndSplitsInTheMiddle) {
   std::atomic<RegionId> outgrown = 0;
   const Harness table(disk,
                       {.region_bytes = 60'000, .outgrown = [&](RegionId region) { outgrown = region; }});
-  std::vector<RowMutations> rows;
-  for (int row = 0; row < 1000; ++row)
-    rows.push_back(put(numbered(row), noise(100, static_cast<uint64_t>(row))));
+  std::vector<RowMutations> rows(1000);
+  for (int row = 0; row < 1000; ++row) rows[row] = put(numbered(row), noise(100, static_cast<uint64_t>(row)));
   table.write(rows);
   table.flush();
   ASSERT_TRUE(eventually([&] { return outgrown == table.region; }));
