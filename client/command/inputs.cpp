@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <optional>
 
+#include "client/command/interrupt_trap.hpp"
 #include "client/command/output.hpp"
 #include "kernel/base/environment.hpp"
 #include "kernel/wire/store_folder.hpp"
@@ -74,7 +75,11 @@ bool is_stream(const wire::Location& input) {
 void copy_stream(int source, const std::string& source_name, int target, const std::string& target_name) {
   Buffer piece(copy_piece_bytes);
   while (true) {
-    const ssize_t size = TEMP_FAILURE_RETRY(::read(source, piece.data(), copy_piece_bytes));
+    const ssize_t size = InterruptTrap::sprung() ? 0 : ::read(source, piece.data(), copy_piece_bytes);
+    // Ctrl-C also ends the stream's writer, and that end must not pass for the end of the data.
+    if (InterruptTrap::sprung()) {
+      throw Error(ErrorCode::failed, "interrupted while reading " + source_name + "; nothing was written");
+    }
     if (size < 0) throw Error::from_errno("cannot read " + source_name);
     if (size == 0) return;
     if (const int failure = write_all(target, {piece.data(), static_cast<size_t>(size)})) {
@@ -135,6 +140,7 @@ void Spool::take(wire::Location& input) {
   if (!folder_lock_) open_folder();
   const bool named = input.name != standard_input;
   const Descriptor source = named ? Descriptor::open(input.name, O_RDONLY) : Descriptor();
+  const InterruptTrap trap;
   std::string path = folder_ / "XXXXXX";
   const Descriptor target(::mkostemp(path.data(), O_CLOEXEC));
   if (!target) throw Error::from_errno("cannot create a file in " + folder_.string());

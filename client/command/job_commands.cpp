@@ -2,10 +2,10 @@
 #include <fmt/format.h>
 
 #include <array>
-#include <csignal>
 
 #include "client/command/command.hpp"
 #include "client/command/inputs.hpp"
+#include "client/command/interrupt_trap.hpp"
 #include "client/command/progress_bar.hpp"
 
 namespace rowmill::command {
@@ -42,29 +42,6 @@ constexpr Parameter file_options[] = {
     {"--skip-bad-lines", "", "Count lines that cannot be read, and go on"},
 };
 constexpr Parameter kill_parameters[] = {{"ID", "", "The job's id; 'rowmill jobs' lists them", Occurs::once}};
-
-volatile std::sig_atomic_t interrupted = 0;
-
-// While it lives, Ctrl-C and SIGTERM only set `interrupted`.
-class InterruptTrap {
- public:
-  InterruptTrap() {
-    interrupted = 0;
-    struct sigaction action{};
-    action.sa_handler = [](int /*signal*/) { interrupted = 1; };
-    ::sigaction(SIGINT, &action, &on_interrupt_);
-    ::sigaction(SIGTERM, &action, &on_terminate_);
-  }
-  InterruptTrap(const InterruptTrap&) = delete;
-  ~InterruptTrap() {
-    ::sigaction(SIGINT, &on_interrupt_, nullptr);
-    ::sigaction(SIGTERM, &on_terminate_, nullptr);
-  }
-
- private:
-  struct sigaction on_interrupt_{};
-  struct sigaction on_terminate_{};
-};
 
 std::string_view state_name(wire::JobState state) {
   constexpr std::array<std::string_view, 7> names = {"planning",  "mapping", "reducing", "committing",
@@ -116,7 +93,7 @@ wire::JobStatus await_job(client::Client& client, const wire::RunJob& job) {
   const auto show = [&](const wire::JobStatus& status) {
     bar.show(state_name(status.state), status.done, status.total);
   };
-  return client.run(job, {.progress = show, .should_kill = [] { return interrupted != 0; }});
+  return client.run(job, {.progress = show, .should_kill = InterruptTrap::sprung});
 }
 
 // Runs the job and prints its notes. Throws unless it succeeded.

@@ -50,7 +50,7 @@ std::optional<std::string> launch_daemon(const fs::path& folder) {
                                .new_session = true});
   to_client = Descriptor();
 
-  const std::string report = read_to_end(from_daemon);
+  std::string report = read_to_end(from_daemon);
   if (report == "ready") {
     // It may outlive the session, and must not stay a zombie of a program that runs on.
     std::thread([daemon] { TEMP_FAILURE_RETRY(::waitpid(daemon, nullptr, 0)); }).detach();

@@ -1,5 +1,6 @@
 // The commands around jobs. What the jobs themselves compute is tested elsewhere.
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include <csignal>
 #include <filesystem>
@@ -17,8 +18,14 @@ using testing::StartsWith;
 using Import = ServedTest;
 using OnDemand = CommandTest;
 
-class RunCommand : public ServedTest {
+class RunCommand : public CommandTest {
  protected:
+  // One core, so that a long job is long on any machine.
+  void SetUp() override {
+    write("rowmill.toml", "cores = 1\n");
+    serve({"--config", "rowmill.toml", "--data", store_folder});
+  }
+
   static Words wordcount(const Words& options) {
     Words words{"run", "wordcount", "--input", "text:book.txt", "--output", "table:words"};
     words.insert(words.end(), options.begin(), options.end());
@@ -28,9 +35,9 @@ class RunCommand : public ServedTest {
   // Makes book.txt stand for so much text that its job outlasts the test.
   Words long_job() const {
     std::string text;
-    while (text.size() < 1'000'000) text += "some words to count\n";
+    while (text.size() < 4'000'000) text += "some words to count\n";
     write("book.txt", text);
-    Words more_inputs(3000, "text:book.txt");
+    Words more_inputs(500, "text:book.txt");
     more_inputs[0] = "--input";
     return wordcount(more_inputs);
   }
@@ -98,6 +105,20 @@ TEST_F(Import, ReadsEveryKindOfStream) {
   EXPECT_THAT(shell(R"(printf 'a\t1\n\t2\n' | rowmill import t - --columns ROW,f:q)").err,
               AllOf(HasSubstr("standard input"), HasSubstr("line 2")));
   EXPECT_TRUE(std::filesystem::is_empty(store_folder / "run/spool"));
+}
+
+TEST_F(Import, InterruptedInAStreamLeavesNothing) {
+  const std::filesystem::path spool = store_folder / "run/spool";
+  ASSERT_EQ(::mkfifo("fifo", S_IRWXU), 0);
+  Descriptor writer = Descriptor::open("fifo", O_RDWR);
+  ASSERT_EQ(::write(writer.get(), "a\t1\n", 4), 4);
+  Process importer = start({"import", "t", "fifo", "--columns", "ROW,f:q"});
+  ASSERT_TRUE(eventually([&] { return exists(spool) && !is_empty(spool); }));
+  importer.signal(SIGINT);
+  writer = Descriptor();
+  EXPECT_THAT(importer.wait().err, HasSubstr("interrupted while reading fifo"));
+  EXPECT_TRUE(is_empty(spool));
+  EXPECT_EQ(ok({"list"}), "");
 }
 
 TEST_F(RunCommand, ReportsCountersAndKeepsAHistory) {
