@@ -12,7 +12,7 @@ class Combiner final : public Stage {
   Combiner(caf::actor_config& config, Crew crew, caf::actor partitioner)
       : Stage(config, std::move(crew), std::move(partitioner)), host_(share().tally()) {
     const rowmill_job& job = share().job();
-    if (job.fold == nullptr || !share().plan().combine) return;
+    if (job.fold == nullptr || !share().plan().setup.combine) return;
     const auto fold = [this, &job](char* const* totals, const char* values, uint32_t size) {
       host_.call(job.fold, totals, values, size);
     };

@@ -11,14 +11,9 @@ class Mapper final : public Stage {
 
  private:
   void process(const Records& input) override {
-    size_t emitted = 0;
-    const auto emit = [&](Batch output) {
-      emitted += output.rows;
-      pass_on(std::move(output), input.task);
-    };
+    const auto emit = [&](Batch output) { pass_on(std::move(output), input.task); };
     job_.map(input.batch, emit, [&](uint32_t row) { return share().locate(input.task, input.batch, row); });
     count("MAP_INPUT_RECORDS", input.batch.selected());
-    count("MAP_OUTPUT_RECORDS", emitted);
   }
 
   engine::JobInstance job_;

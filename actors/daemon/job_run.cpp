@@ -35,11 +35,12 @@ void check_request(const wire::RunJob& request) {
 engine::JobPlan first_plan(const Node& node, const wire::RunJob& request) {
   const auto lanes = static_cast<uint32_t>((node.cores + request.workers - 1) / request.workers);
   engine::JobPlan plan{
-      .setup = {node.plugins.pin(loader::PluginKind::job, request.job), request.parameters,
-                request.file_options},
+      .setup = {.plugin = node.plugins.pin(loader::PluginKind::job, request.job),
+                .parameters = request.parameters,
+                .file_options = request.file_options,
+                .combine = request.combine},
       .directory = request.directory,
       .scan = request.scan,
-      .combine = request.combine,
       .workers = request.workers,
       .lanes = lanes,
       .reducers = request.reducers != 0 ? request.reducers : std::min(lanes * request.workers, max_reducers)};

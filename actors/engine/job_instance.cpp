@@ -47,8 +47,9 @@ JobInstance::JobInstance(const rowmill_job& job, const JobSetup& setup, Tally& t
   const std::vector<rowmill_pair> types = to_abi_pairs(setup.output_types);
   std::vector<rowmill_bytes> header(setup.header.size());
   std::ranges::transform(setup.header, header.begin(), [](const std::string& name) { return to_abi(name); });
-  const rowmill_job_setup given{parameters.data(), parameters.size(), options.data(), options.size(),
-                                header.data(),     header.size(),     types.data(),   types.size()};
+  const rowmill_job_setup given{parameters.data(), parameters.size(), options.data(),
+                                options.size(),    header.data(),     header.size(),
+                                types.data(),      types.size(),      setup.combine ? 1U : 0U};
   host_.on_declaration = [this](const rowmill_declaration& declaration) { declare(declaration); };
   void* instance = nullptr;
   host_.call(job_.create, &given, &instance);

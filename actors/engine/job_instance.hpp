@@ -20,7 +20,8 @@ struct JobSetup {
   std::map<std::string, std::string> file_options;
   std::vector<std::string> header;
   std::map<std::string, std::string> output_types;  // that the output table declares, by F:Q
-  ROWMILL_FIELDS(plugin, parameters, file_options, header, output_types)
+  bool combine = true;
+  ROWMILL_FIELDS(plugin, parameters, file_options, header, output_types, combine)
 };
 
 // A field of a file: by name or, if that is empty, by number.

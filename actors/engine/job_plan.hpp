@@ -35,14 +35,13 @@ struct JobPlan {
   std::string directory;  // that relative paths start at
   ScanSpec scan;
   std::vector<Task> tasks;  // in the order of the input; worker w takes w, w + workers, ...
-  bool combine = true;
   uint32_t workers = 1;
   uint32_t lanes = 1;     // in each worker
   uint32_t reducers = 1;  // reducer r runs in worker r % workers
   bool writes_text = false;
   std::string output_stem;  // each reducer adds its number
-  ROWMILL_FIELDS(setup, declarations, inputs, directory, scan, tasks, combine, workers, lanes, reducers,
-                 writes_text, output_stem)
+  ROWMILL_FIELDS(setup, declarations, inputs, directory, scan, tasks, workers, lanes, reducers, writes_text,
+                 output_stem)
 };
 
 // The part of planning that runs plugins: reads the header, fills in the declarations and adds the tasks of

@@ -125,6 +125,7 @@ typedef struct rowmill_job_setup {
   size_t header_count;
   const rowmill_pair* output_types; /* the types that the output table declares, by F:Q */
   size_t output_type_count;
+  uint32_t combine; /* 0: map must not combine what it emits */
 } rowmill_job_setup;
 
 /* One instance is used by one thread at a time. */

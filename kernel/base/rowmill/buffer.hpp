@@ -28,6 +28,9 @@ class Buffer {
   bool empty() const { return end_ == begin_; }
   std::string_view view() const { return {begin_, size()}; }
 
+  // Gives up the bytes, and makes room for about as many again.
+  Buffer take() { return std::exchange(*this, Buffer(size() + size() / 8)); }
+
   void clear() { end_ = begin_; }
   void reserve(size_t capacity) {
     if (begin_ == nullptr || capacity > static_cast<size_t>(limit_ - begin_)) reallocate(capacity);

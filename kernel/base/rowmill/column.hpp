@@ -81,6 +81,13 @@ class ColumnBuilder {
     return column;
   }
 
+  // Gives up the column, and makes room for about as much again.
+  ColumnBuilder take() {
+    ColumnBuilder next(width_);
+    next.reserve(rows_ + rows_ / 8, data_.size() + data_.size() / 8);
+    return std::exchange(*this, std::move(next));
+  }
+
   void clear() {
     data_.clear();
     present_.clear();

@@ -43,7 +43,13 @@ class JobAdapter {
       : job_([&] {
           Setup setup(host, given, declared_);
           return Job(setup);
-        }()) {}
+        }()),
+        emitter_(declared_),
+        output_(declared_) {
+    if constexpr (requires { typename Job::Combiner; }) {
+      if (given.combine != 0) emitter_.totals_.template combine_with<typename Job::Combiner>();
+    }
+  }
 
   static int create(const rowmill_host* host, const rowmill_job_setup* setup, void** job) {
     return guarded(host, [&] { *job = new JobAdapter(host, *setup); });
@@ -53,7 +59,8 @@ class JobAdapter {
     auto& self = *static_cast<JobAdapter*>(job);
     Row row(*input, self.declared_);
     return guarded(host, row.index(), [&] {
-      Emitter<Value> out(host, self.declared_);
+      Emitter<Value>& out = self.emitter_;
+      out.start(host, *input);
       const uint32_t* selection = input->selection;
       const uint32_t count = selection != nullptr ? input->selected : input->rows;
       for (uint32_t index = 0; index < count; ++index) {
@@ -81,7 +88,8 @@ class JobAdapter {
     auto& self = *static_cast<JobAdapter*>(job);
     uint32_t group = 0;
     return guarded(host, group, [&] {
-      Output out(host, self.declared_);
+      Output& out = self.output_;
+      out.start(host);
       for (uint32_t begin = 0; group < groups->count; begin = groups->ends[group++]) {
         const Values<Value> values({groups->values + begin, groups->values + groups->ends[group]});
         self.job_.reduce(view(groups->keys[group]), values, out);
@@ -92,6 +100,8 @@ class JobAdapter {
 
   Declared declared_;
   Job job_;
+  Emitter<Value> emitter_;
+  Output output_;
 };
 
 }  // namespace rowmill::detail

@@ -19,7 +19,7 @@ namespace rowmill {
 // Without a timestamp a cell gets the time of the job's commit.
 class Output : public Reporter {
  public:
-  using Reporter::Reporter;
+  explicit Output(const detail::Declared& declared) : Reporter(declared) {}
 
   // An integer that does not fit the column fails the job. A number put in a string column is decimal text.
   template <class T, class Value>
@@ -46,15 +46,19 @@ class Output : public Reporter {
     end_cell(cell, qualifier);
   }
 
-  // For the SDK, at the end of an input batch.
+ private:
+  template <class Job>
+  friend class detail::JobAdapter;
+
+  static constexpr size_t batch_bytes = size_t{1} << 20;
+  static constexpr uint8_t put_kind = 4;
+
+  void start(const rowmill_host* host) { report_to(host); }
+
   void finish() {
     if (!cells_.empty()) hand_over();
     report_counts();
   }
-
- private:
-  static constexpr size_t batch_bytes = size_t{1} << 20;
-  static constexpr uint8_t put_kind = 4;
 
   [[gnu::always_inline]] rowmill_cell start_cell(std::string_view row, uint32_t target, int64_t timestamp) {
     if (row.empty() || row.size() > max_row_bytes || timestamp < 0) [[unlikely]]
@@ -88,7 +92,7 @@ class Output : public Reporter {
 
   [[gnu::noinline]] void hand_over() {
     using Buffers = std::pair<Buffer, Buffer>;
-    auto owner = std::make_unique<Buffers>(std::move(data_), std::move(cells_));
+    auto owner = std::make_unique<Buffers>(data_.take(), cells_.take());
     const rowmill_cells cells{.data = owner->first.data(),
                               .data_size = owner->first.size(),
                               .cells = reinterpret_cast<const rowmill_cell*>(owner->second.data()),
