@@ -6,6 +6,8 @@
 #include <chrono>
 #include <map>
 
+#include "actors/daemon/administration.hpp"
+#include "actors/daemon/write_split.hpp"
 #include "actors/job.hpp"
 #include "actors/reader.hpp"
 #include "actors/region.hpp"
@@ -24,7 +26,8 @@ class Master final : public caf::event_based_actor {
       : event_based_actor(config),
         node_(node),
         announce_end_(std::move(ending)),
-        steward_(spawn_steward(system(), node)) {}
+        steward_(spawn_steward(system(), node)),
+        regions_(system(), node, caf::actor_cast<caf::actor>(this)) {}
 
   caf::behavior make_behavior() override {
     if (node_.on_demand) delayed_send(this, first_session_patience, Continue{});
@@ -55,8 +58,7 @@ class Master final : public caf::event_based_actor {
   void on_exit() override {
     send(steward_, Stop{});
     while (!sessions_.empty()) close_session(sessions_.begin()->first);
-    for (const auto& [id, region] : regions_) send_exit(region, caf::exit_reason::user_shutdown);
-    regions_.clear();
+    regions_.stop_all();
   }
 
  private:
@@ -73,11 +75,13 @@ class Master final : public caf::event_based_actor {
     using namespace wire;
     if (frame.is<Goodbye>()) return handle(Goodbye{}, reply);
     if (ending_) throw Error(ErrorCode::unavailable, "the daemon is shutting down");
-    if (!handle_one_of<Scan, Mutate, NextPage, CloseScan, CountRows, FlushTable, CompactTable, RunJob,
-                       KillJob, Hello>(frame, reply)) {
-      if (frame.is<DropTable>()) forget_regions(frame.as<DropTable>().table);
-      send(steward_, Asked<Frame>{{}, frame, reply});
+    if (handle_one_of<Scan, Mutate, Operate, NextPage, CloseScan, CountRows, FlushTable, CompactTable, RunJob,
+                      KillJob, Hello>(frame, reply) ||
+        inform(node_, frame, reply)) {
+      return;
     }
+    regions_.forget_dropped();
+    spawn_errand(system(), node_, {{}, frame, reply});
   }
 
   template <class... Requests>
@@ -100,21 +104,30 @@ class Master final : public caf::event_based_actor {
 
   void handle(wire::Mutate request, const Reply& reply) {
     const catalog::TablePtr table = node_.catalog.usable(request.table);
-    std::map<storage::RegionId, std::vector<RowMutations>> parts;
-    for (RowMutations& row : request.rows) {
-      with_context([&] { return table->title(); }, [&] { check_mutations(row, table->schema); });
-      parts[table->regions[table->region_of(row.row)].id].push_back(std::move(row));
-    }
+    const RequestId id = request_id(reply, request.retry_of);
+    auto parts = split_by_region(*table, std::move(request.rows), check_mutations);
     if (parts.empty()) return reply.send(wire::Done{});
-    const RequestId id{session_of(reply).client, reply.id()};
     const storage::Completion answer = reply.after(parts.size(), false);
-    for (auto& [number, rows] : parts) send(region(number), WriteRows{{}, id, std::move(rows), answer});
+    for (auto& [index, part] : parts)
+      send(regions_.of(table, index), WriteRows{{}, id, std::move(part.rows), answer});
+  }
+
+  void handle(wire::Operate request, const Reply& reply) {
+    const catalog::TablePtr table = node_.catalog.usable(request.table);
+    const RequestId id = request_id(reply, request.retry_of);
+    if (request.operations.empty()) return reply.send(wire::Results{});
+    const ResultGatherer results(reply, request.operations.size());
+    for (auto& [index, part] : split_by_region(*table, std::move(request.operations), check_operation)) {
+      send(regions_.of(table, index),
+           OperateOnRows{{}, id, std::move(part.rows), results.part(std::move(part.places))});
+    }
   }
 
   void handle(wire::Scan request, const Reply& reply) {
     const catalog::TablePtr table = node_.catalog.at(request.table);
-    const caf::actor& first = region(table->regions[table->region_of(request.scan.range.start)].id);
-    send(first, Asked<wire::Scan>{{}, std::move(request), reply});
+    const size_t first =
+        table->region_of(request.rows.empty() ? request.scan.range.start : request.rows.front());
+    send(regions_.of(table, first), Asked<wire::Scan>{{}, std::move(request), reply});
   }
 
   void handle(const wire::NextPage& request, const Reply& reply) {
@@ -155,23 +168,14 @@ class Master final : public caf::event_based_actor {
   }
 
   void flush(std::string_view name, bool compact, const Reply& reply) {
-    const std::vector<storage::RegionId> ids = node_.catalog.usable(name)->region_ids();
-    const storage::Completion answer = reply.after(ids.size(), true);
-    for (const storage::RegionId id : ids) send(region(id), FlushRegion{{}, compact, answer});
+    const catalog::TablePtr table = node_.catalog.usable(name);
+    const storage::Completion answer = reply.after(table->regions.size(), true);
+    for (size_t index = 0; index < table->regions.size(); ++index)
+      send(regions_.of(table, index), FlushRegion{{}, compact, answer});
   }
 
-  // A region's actor starts at its first request.
-  const caf::actor& region(storage::RegionId id) {
-    caf::actor& actor = regions_[id];
-    if (!actor) actor = spawn_region(system(), node_, id, caf::actor_cast<caf::actor>(this));
-    return actor;
-  }
-
-  // An actor that nothing refers to ends once it has done what it was sent.
-  void forget_regions(std::string_view name) {
-    const catalog::TablePtr table = node_.catalog.at(name);
-    if (table->enabled) return;
-    for (const storage::RegionId id : table->region_ids()) regions_.erase(id);
+  RequestId request_id(const Reply& reply, std::optional<uint64_t> retry_of) {
+    return {session_of(reply).client, retry_of.value_or(reply.id()), retry_of.has_value()};
   }
 
   void start_reader(const LongScan& scan) {
@@ -219,8 +223,8 @@ class Master final : public caf::event_based_actor {
   const Node& node_;
   std::function<void()> announce_end_;
   caf::actor steward_;
+  RegionActors regions_;
   std::map<wire::Peer, Session> sessions_;
-  std::map<storage::RegionId, caf::actor> regions_;
   std::map<uint64_t, RunningJob> jobs_;
   uint64_t last_scanner_ = 0;
   bool ending_ = false;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -15,6 +17,13 @@ struct WriteRows : Local {
   storage::Completion done;
 };
 
+// A region's part of an Operate.
+struct OperateOnRows : Local {
+  RequestId request;
+  std::vector<RowOperation> operations;
+  storage::ResultsCompletion done;
+};
+
 struct FlushRegion : Local {
   bool compact = false;
   storage::Completion done;
@@ -26,9 +35,33 @@ struct LongScan : Local {
   Reply reply;
 };
 
-// Takes one region's requests in order. It hands writes to the log, pins the snapshot of each scan that
-// starts in the region, and answers a get at once. It never waits for the disk.
-caf::actor spawn_region(caf::actor_system& system, const Node& node, storage::RegionId region,
-                        caf::actor master);
+// The actors of the regions, for the master. A region's actor takes its requests in order: it hands writes to
+// the log, pins the snapshot of each scan that starts in the region, and answers a get at once.
+class RegionActors {
+ public:
+  RegionActors(caf::actor_system& system, const Node& node, caf::actor master);
+
+  // The actor of the region with that index, started if need be. After a split, the actor of each half waits
+  // until the old one has done all that it was sent, so writes keep their order.
+  const caf::actor& of(const catalog::TablePtr& table, size_t index);
+
+  // Lets the actors of dropped tables end.
+  void forget_dropped();
+  void stop_all();
+
+ private:
+  struct Routes {
+    catalog::TablePtr table;
+    std::vector<caf::actor> actors;
+  };
+
+  void follow_change(Routes& routes, const catalog::TablePtr& table);
+  caf::actor spawn(storage::RegionId region, const caf::actor& predecessor);
+
+  caf::actor_system& system_;
+  const Node& node_;
+  caf::actor master_;
+  std::map<uint64_t, Routes> tables_;  // by id
+};
 
 }  // namespace rowmill::actors

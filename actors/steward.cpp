@@ -9,43 +9,60 @@
 namespace rowmill::actors {
 namespace {
 
-constexpr std::chrono::seconds retry_interval{1};
+constexpr std::chrono::seconds round_interval{1};
 
-template <class Work>
-void attempt(const Work& work) {
-  try {
-    work();
-  } catch (const std::exception& failure) {
-    log_warning(failure.what());
+class Steward final : public caf::event_based_actor {
+ public:
+  Steward(caf::actor_config& config, const Node& node) : event_based_actor(config), node_(node) {}
+
+  caf::behavior make_behavior() override {
+    warm_up();
+    delayed_send(this, round_interval, Continue{});
+    return {
+        [this](JobEnded /*job*/) {
+          warm_up();
+          node_.history.save();
+          make_round();
+        },
+        [this](Continue tick) {
+          make_round();
+          delayed_send(this, round_interval, tick);
+        },
+        [this](const Stop& /*stop*/) { quit(); },
+    };
   }
-}
 
-caf::behavior steward(caf::event_based_actor* self, const Node* node) {
-  const auto warm_up = [node] {
-    if (!node->on_demand) attempt([&] { node->workers.warm_up(); });
-  };
-  warm_up();
-  self->delayed_send(self, retry_interval, Continue{});
-  return {
-      [node](const Asked<wire::Frame>& asked) {
-        asked.reply.guard([&] { administer(*node, asked.request, asked.reply); });
-      },
-      [node, warm_up](JobEnded /*job*/) {
-        warm_up();
-        node->history.save();
-      },
-      [self](const Stop& /*stop*/) { self->quit(); },
-      [self, node](Continue tick) {
-        attempt([&] { node->catalog.finish_commits(); });
-        self->delayed_send(self, retry_interval, tick);
-      },
-  };
-}
+ private:
+  void warm_up() {
+    if (!node_.on_demand) attempt([&] { node_.workers.warm_up(); });
+  }
+
+  void make_round() {
+    attempt([&] { node_.catalog.finish_commits(); });
+    attempt([&] { node_.catalog.split_outgrown(node_.config.region_bytes); });
+  }
+
+  // A fault that lasts is logged once.
+  void attempt(const std::function<void()>& work) {
+    const std::optional<Error> failure = storage::attempt(work);
+    if (failure && std::exchange(last_warning_, failure->what()) != failure->what())
+      log_warning(last_warning_);
+  }
+
+  const Node& node_;
+  std::string last_warning_;
+};
 
 }  // namespace
 
 caf::actor spawn_steward(caf::actor_system& system, const Node& node) {
-  return system.spawn<caf::detached>(steward, &node);
+  return system.spawn<Steward, caf::detached>(node);
+}
+
+caf::actor spawn_errand(caf::actor_system& system, const Node& node, Asked<wire::Frame> asked) {
+  return system.spawn<caf::detached>([&node, asked = std::move(asked)] {
+    asked.reply.guard([&] { administer(node, asked.request, asked.reply); });
+  });
 }
 
 }  // namespace rowmill::actors

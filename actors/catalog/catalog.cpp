@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 
 #include "kernel/base/pack.hpp"
@@ -34,10 +35,12 @@ Catalog::Catalog(Environment& environment, Coordinator& coordinator, storage::St
     auto table =
         std::make_shared<Table>(with_context(entry.first, [&] { return from_packed<Table>(entry.second); }));
     for (const Table::Region& region : table->regions) {
-      if (orphans.erase(region.id) > 0) continue;
+      if (orphans.contains(region.id)) continue;
       throw Error(ErrorCode::damaged,
                   fmt::format("region {} of {} is missing from the store", region.id, table->title()));
     }
+    if (follow_splits(*table)) save(table->name, table.get());
+    for (const Table::Region& region : table->regions) orphans.erase(region.id);
     tables_[table->name] = table;
   }
 
@@ -60,7 +63,7 @@ std::vector<TablePtr> Catalog::tables() const {
 
 TablePtr Catalog::find(std::string_view name) const {
   const std::lock_guard lock(mutex_);
-  const auto found = tables_.find(name);
+  const auto found = tables_.find(plain_table_name(name));
   return found == tables_.end() ? nullptr : found->second;
 }
 
@@ -87,22 +90,58 @@ bool Catalog::has_rows(const Table& table) const {
 }
 
 void Catalog::create(const std::string& name, const Schema& schema, std::vector<std::string> splits) {
+  if (splits.size() >= max_regions) {
+    throw Error(ErrorCode::invalid, fmt::format("a table is created with at most {} regions", max_regions));
+  }
   const std::vector<KeyRange> ranges = split_ranges(std::move(splits));
-  const std::lock_guard lock(change_mutex_);
+  const std::lock_guard lock(change_mutex(name));
   if (const TablePtr existing = find(name))
     throw Error(ErrorCode::conflict, existing->title() + " already exists");
   const Table table = make_table(name, schema, ranges);
-  save(name, &table);
+  save(table.name, &table);
 }
 
 void Catalog::set_enabled(std::string_view name, bool enabled) {
-  const std::lock_guard lock(change_mutex_);
+  const std::lock_guard lock(change_mutex(name));
   Table table = *at(name);
   if (std::exchange(table.enabled, enabled) != enabled) save(table.name, &table);
 }
 
+void Catalog::alter(std::string_view name, const SchemaChange& change) {
+  const std::lock_guard lock(change_mutex(name));
+  Table table = *at(name);
+  check_settled(name);
+  table.schema = with_context(table.title(), [&] { return change.applied_to(table.schema); });
+  store_.change_schema(table.region_ids(), table.schema, [&] { save(table.name, &table); });
+}
+
+void Catalog::split(std::string_view name, const std::optional<std::string>& row) {
+  if (row) check_row_key(*row);
+  const std::lock_guard lock(change_mutex(name));
+  const TablePtr table = usable(name);
+  if (split_regions(
+          *table, [&](const Table::Region& region) { return !row || region.range.contains(*row); }, row) ==
+      0) {
+    throw Error(ErrorCode::conflict, table->title() + " has too few rows; name a row to split at");
+  }
+}
+
+void Catalog::split_outgrown(uint64_t bytes) {
+  const auto outgrown = [&](const Table::Region& region) {
+    return store_.stats(region.id).segment_bytes > bytes;
+  };
+  for (const TablePtr& listed : tables()) {
+    const std::unique_lock lock(change_mutex(listed->name), std::try_to_lock);
+    TablePtr table = lock ? find(listed->name) : nullptr;
+    while (table && std::ranges::any_of(table->regions, outgrown) &&
+           split_regions(*table, outgrown, std::nullopt) > 0) {
+      table = find(listed->name);
+    }
+  }
+}
+
 void Catalog::drop(std::string_view name) {
-  const std::lock_guard lock(change_mutex_);
+  const std::lock_guard lock(change_mutex(name));
   const TablePtr table = at(name);
   check_settled(name);
   if (table->enabled) {
@@ -120,26 +159,65 @@ void Catalog::truncate(const std::string& name) {
 }
 
 void Catalog::commit(const Commit& commit) {
-  const std::lock_guard lock(change_mutex_);
+  const std::lock_guard lock(change_mutex(commit.table));
   try {
     decide(commit);
   } catch (...) {
     store_.abort(commit.id);
     throw;
   }
-  attach(commit.table, commit.id);
+  attach(std::string(plain_table_name(commit.table)), commit.id);
 }
 
 void Catalog::finish_commits() {
-  const std::lock_guard lock(change_mutex_);
-  for (const auto& [table, commit] : std::map(stalled_)) attach(table, commit);
+  const auto stalled = [&] {
+    const std::lock_guard lock(mutex_);
+    return stalled_;
+  }();
+  for (const auto& [table, commit] : stalled) {
+    const std::lock_guard lock(change_mutex(table));
+    attach(table, commit);
+  }
+}
+
+std::mutex& Catalog::change_mutex(std::string_view name) {
+  return change_mutexes_[std::hash<std::string_view>()(plain_table_name(name)) % change_mutexes_.size()];
+}
+
+// Returns how many were split. Their old ids stay valid, for requests on their way, until the next start.
+size_t Catalog::split_regions(Table table, const std::function<bool(const Table::Region&)>& chosen,
+                              const std::optional<std::string>& row) {
+  check_settled(table.name);
+  const size_t before = table.regions.size();
+  if (before >= max_regions)
+    throw Error(ErrorCode::conflict,
+                fmt::format("{} has the most regions that a table may have", table.title()));
+  std::optional<Error> failure;
+  for (const Table::Region& region : table.regions) {
+    if (!chosen(region)) continue;
+    const std::optional<Error> refusal = storage::attempt([&] { store_.split(region.id, row); });
+    if (refusal && (row || refusal->code() != ErrorCode::conflict)) failure = refusal;
+  }
+  if (follow_splits(table)) save(table.name, &table);
+  if (failure) throw failure->within(table.title());
+  return table.regions.size() - before;
+}
+
+// Puts the halves of each region that the store has split in its place. Returns whether there was one.
+bool Catalog::follow_splits(Table& table) const {
+  const std::vector<Table::Region> known = std::exchange(table.regions, {});
+  for (const Table::Region& region : known) {
+    for (storage::RegionPart& part : store_.parts(region.id))
+      table.regions.push_back({part.region, std::move(part.range)});
+  }
+  return table.regions.size() > known.size();
 }
 
 // If the change that needs these regions fails, they stay empty and unnamed until the next start drops them.
 Table Catalog::make_table(const std::string& name, const Schema& schema, std::span<const KeyRange> ranges) {
   check_table_name(name);
   check_schema(schema);
-  Table table{.name = name, .id = random_id(), .schema = schema};
+  Table table{.name = std::string(plain_table_name(name)), .id = random_id(), .schema = schema};
   for (const storage::RegionId id : store_.create_regions(ranges))
     table.regions.push_back({id, ranges[table.regions.size()]});
   return table;
@@ -149,7 +227,10 @@ void Catalog::decide(const Commit& commit) {
   check_settled(commit.table);
   const TablePtr existing = find(commit.table);
   const Schema schema = commit.admit(existing.get());
-  Table table = existing ? *existing : make_table(commit.table, schema, split_ranges({}));
+  Table table = existing ? *existing : make_table(commit.table, schema, split_ranges(commit.splits));
+  if (existing && !commit.replace && schema.families.size() > table.schema.families.size()) {
+    store_.change_schema(table.region_ids(), schema, [] {});  // a family that was dropped returns empty
+  }
   table.schema = schema;
   const storage::Attachment attachment{table.region_ids(), commit.segments, commit.replace};
   store_.prepare(commit.id, {&attachment, 1});
@@ -160,6 +241,7 @@ void Catalog::save(const std::string& name, const Table* table, std::optional<st
   Coordinator::Entries changes{{table_key(name), std::nullopt}};
   if (table != nullptr) changes[table_key(name)] = to_packed(*table).view();
   if (decided) changes[commit_key(*decided)] = name;
+  const std::lock_guard saving(save_mutex_);
   for (const std::string& key : spent_decisions_) changes[key] = std::nullopt;
   coordinator_.swap({}, changes);
   spent_decisions_.clear();
@@ -184,14 +266,14 @@ void Catalog::attach(const std::string& table, storage::CommitId commit) {
     throw Error::from(failure).within(
         "the change is decided, and will show as soon as the log can be written");
   }
+  const std::scoped_lock lock(save_mutex_, mutex_);
   spent_decisions_.push_back(commit_key(commit));
-  const std::lock_guard lock(mutex_);
   stalled_.erase(table);
 }
 
 void Catalog::check_settled(std::string_view name) const {
   const std::lock_guard lock(mutex_);
-  if (!stalled_.contains(name)) return;
+  if (!stalled_.contains(plain_table_name(name))) return;
   throw Error(ErrorCode::conflict,
               fmt::format("table {} waits for a commit that cannot be logged; check the disk", quote(name)));
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <map>
 #include <memory>
@@ -22,6 +23,7 @@ struct Commit {
   storage::CommitId id = 0;
   std::string table;
   std::vector<std::string> segments;  // oldest first
+  std::vector<std::string> splits;    // for a table that has to be made
   bool replace = false;
   // Given the table as it is at the moment of the commit, or null if there is none, returns the schema that
   // it is to have. It throws to refuse the commit.
@@ -30,7 +32,7 @@ struct Commit {
 
 // The tables: kept in the coordinator, with their regions in the store. The coordinator has the last word, so
 // after a crash at any point each change has happened wholly or not at all. Any thread may call. Lookups
-// never wait for the disk; changes happen one at a time and are durable on return.
+// never wait for the disk; one table's changes happen one at a time and are durable on return.
 class Catalog {
  public:
   // Settles what a crash left half done.
@@ -49,6 +51,11 @@ class Catalog {
 
   void create(const std::string& name, const Schema& schema, std::vector<std::string> splits);
   void set_enabled(std::string_view name, bool enabled);
+  void alter(std::string_view name, const SchemaChange& change);
+  // At `row`, or else each region that has rows enough in its middle.
+  void split(std::string_view name, const std::optional<std::string>& row);
+  // Splits regions until none has more than `bytes` in segments, unless in one row.
+  void split_outgrown(uint64_t bytes);
   void drop(std::string_view name);
   void truncate(const std::string& name);
   // Makes the table if it is missing. Whether it returns or throws, the commit's files are seen to.
@@ -59,6 +66,10 @@ class Catalog {
 
  private:
   Table make_table(const std::string& name, const Schema& schema, std::span<const KeyRange> ranges);
+  std::mutex& change_mutex(std::string_view name);
+  size_t split_regions(Table table, const std::function<bool(const Table::Region&)>& chosen,
+                       const std::optional<std::string>& row);
+  bool follow_splits(Table& table) const;
   void decide(const Commit& commit);
   void save(const std::string& name, const Table* table,
             std::optional<storage::CommitId> decided = std::nullopt);
@@ -69,7 +80,8 @@ class Catalog {
   Coordinator& coordinator_;
   storage::Store& store_;
 
-  std::mutex change_mutex_;
+  std::array<std::mutex, 64> change_mutexes_;  // tables share them by hash
+  std::mutex save_mutex_;
   std::vector<std::string> spent_decisions_;  // keys that the next change removes
 
   mutable std::mutex mutex_;

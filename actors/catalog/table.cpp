@@ -5,11 +5,6 @@
 #include <algorithm>
 
 namespace rowmill::catalog {
-namespace {
-
-constexpr size_t max_splits = 10'000;
-
-}  // namespace
 
 size_t Table::region_of(std::string_view row) const {
   const auto after = std::ranges::upper_bound(
@@ -43,9 +38,6 @@ void Table::check_type(const ColumnSelector& column, Type type) const {
 }
 
 std::vector<KeyRange> split_ranges(std::vector<std::string> splits) {
-  if (splits.size() > max_splits) {
-    throw Error(ErrorCode::invalid, fmt::format("a table is created with at most {} split keys", max_splits));
-  }
   std::ranges::sort(splits);
   std::vector<KeyRange> ranges(1);
   for (const std::string& split : splits) {

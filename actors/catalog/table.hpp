@@ -10,6 +10,9 @@
 
 namespace rowmill::catalog {
 
+// A table with this many regions is split no further.
+inline constexpr size_t max_regions = 10'000;
+
 // A table as the coordinator holds it.
 struct Table {
   struct Region {

@@ -17,6 +17,16 @@ wire::Done answer(const Node& node, const wire::CreateTable& request) {
   return {};
 }
 
+wire::Done answer(const Node& node, const wire::AlterTable& request) {
+  node.catalog.alter(request.table, request.change);
+  return {};
+}
+
+wire::Done answer(const Node& node, const wire::SplitTable& request) {
+  node.catalog.split(request.table, request.row);
+  return {};
+}
+
 wire::Done answer(const Node& node, const wire::SetTableEnabled& request) {
   node.catalog.set_enabled(request.table, request.enabled);
   return {};
@@ -49,6 +59,51 @@ wire::TableInfo describe(const Node& node, const catalog::Table& table) {
 
 wire::TableInfo answer(const Node& node, const wire::DescribeTable& request) {
   return describe(node, *node.catalog.at(request.table));
+}
+
+wire::Done answer(const Node& node, const wire::CreateSnapshot& request) {
+  node.snapshots.take(request.snapshot, request.table);
+  return {};
+}
+
+wire::SnapshotList answer(const Node& node, const wire::ListSnapshots& /*request*/) {
+  wire::SnapshotList list;
+  for (const auto& [name, table, taken_at, bytes, problem] : node.snapshots.list()) {
+    list.snapshots.push_back({name, table, taken_at, bytes, problem});
+  }
+  return list;
+}
+
+wire::Done answer(const Node& node, const wire::RestoreSnapshot& request) {
+  node.snapshots.restore(request.snapshot);
+  return {};
+}
+
+wire::Done answer(const Node& node, const wire::CloneSnapshot& request) {
+  node.snapshots.clone(request.snapshot, request.table);
+  return {};
+}
+
+wire::Done answer(const Node& node, const wire::ExportSnapshot& request) {
+  node.snapshots.export_to(request.snapshot, request.path);
+  return {};
+}
+
+wire::SnapshotName answer(const Node& node, const wire::ImportSnapshot& request) {
+  return {node.snapshots.import_from(request.path, request.snapshot)};
+}
+
+wire::Done answer(const Node& node, const wire::DropSnapshot& request) {
+  node.snapshots.drop(request.snapshot);
+  return {};
+}
+
+wire::Faults answer(const Node& node, const wire::CheckStore& /*request*/) {
+  std::vector<std::string> faults = node.store.check();
+  if (const auto failure = storage::attempt([&] { node.coordinator.verify(); }))
+    faults.emplace_back(failure->what());
+  std::ranges::move(node.snapshots.check(), std::back_inserter(faults));
+  return {faults};
 }
 
 wire::JobList answer(const Node& node, const wire::ListJobs& /*request*/) { return {node.history.list()}; }
@@ -88,10 +143,16 @@ bool answer_one_of(const Node& node, const wire::Frame& frame, const Reply& repl
 
 }  // namespace
 
+bool inform(const Node& node, const wire::Frame& frame, const Reply& reply) {
+  return answer_one_of<wire::DescribeTable, wire::ListTables, wire::ListJobs, wire::GetStatus>(node, frame,
+                                                                                               reply);
+}
+
 void administer(const Node& node, const wire::Frame& frame, const Reply& reply) {
   using namespace wire;
-  if (!answer_one_of<CreateTable, SetTableEnabled, DropTable, TruncateTable, ListTables, DescribeTable,
-                     ListJobs, ListPlugins, GetStatus>(node, frame, reply)) {
+  if (!answer_one_of<CreateTable, AlterTable, SplitTable, SetTableEnabled, DropTable, TruncateTable,
+                     CreateSnapshot, ListSnapshots, RestoreSnapshot, CloneSnapshot, ExportSnapshot,
+                     ImportSnapshot, DropSnapshot, CheckStore, ListPlugins>(node, frame, reply)) {
     throw Error(ErrorCode::invalid, "unknown type of message " + quote(frame.type()));
   }
 }

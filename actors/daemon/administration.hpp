@@ -1,4 +1,4 @@
-// The requests about tables, plugins and the node itself. Each may wait for the disk.
+// The requests about tables, snapshots, plugins and the node itself.
 #pragma once
 
 #include "actors/daemon/node.hpp"
@@ -6,7 +6,10 @@
 
 namespace rowmill::actors {
 
-// Does what `frame` asks and answers it. Throws `invalid` if it is no such request.
+// Answers a request that needs nothing but memory. Returns false if `frame` is not one.
+bool inform(const Node& node, const wire::Frame& frame, const Reply& reply);
+
+// Does what `frame` asks, which may take long, and answers it. Throws `invalid` if it is no such request.
 void administer(const Node& node, const wire::Frame& frame, const Reply& reply);
 
 }  // namespace rowmill::actors

@@ -1,11 +1,9 @@
 #include "actors/daemon/job_output.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 
-#include <cstdio>
-
 #include "actors/daemon/log.hpp"
+#include "kernel/base/draft_folder.hpp"
 #include "kernel/base/random.hpp"
 
 namespace rowmill::actors {
@@ -94,52 +92,29 @@ class TableOutput final : public JobOutput {
   bool committing_ = false;
 };
 
-// The files gather in a hidden folder beside the one that was asked for.
 class FolderOutput final : public JobOutput {
  public:
   explicit FolderOutput(const wire::RunJob& request)
-      : folder_(fs::path(request.directory) / request.output.name) {
+      : draft_(fs::path(request.directory) / request.output.name) {
     if (request.mode != wire::OutputMode::fresh) {
       throw Error(ErrorCode::invalid, "--merge and --replace are for tables; an output folder must be new");
     }
-    while (!folder_.has_filename() && folder_.has_relative_path()) folder_ = folder_.parent_path();
-    if (!folder_.is_absolute()) throw Error(ErrorCode::invalid, "the output folder needs an absolute path");
-    if (files_.exists(folder_)) fail_exists();
-    draft_ = folder_.parent_path() / fmt::format(".rowmill-{:016x}", random_id());
-  }
-
-  ~FolderOutput() override {
-    std::error_code ignored;
-    fs::remove_all(draft_, ignored);
   }
 
   void describe(engine::JobPlan& plan) const override {
     plan.writes_text = true;
-    plan.output_stem = draft_ / "part-r-";
+    plan.output_stem = draft_.path() / "part-r-";
   }
 
-  void accept(const std::vector<engine::DeclaredColumn>& /*targets*/) override {
-    with_context("cannot write to " + folder_.string(), [&] { files_.make_folder(draft_); });
-  }
+  void accept(const std::vector<engine::DeclaredColumn>& /*targets*/) override {}
 
   void commit(std::vector<std::string> /*files*/) override {
-    files_.create(draft_ / "_SUCCESS")->sync();
-    files_.sync_folder(draft_);
-    if (::renameat2(AT_FDCWD, draft_.c_str(), AT_FDCWD, folder_.c_str(), RENAME_NOREPLACE) != 0) {
-      if (errno == EEXIST) fail_exists();
-      throw Error::from_errno("cannot create " + folder_.string());
-    }
-    files_.sync_folder(folder_.parent_path());
+    Environment::system().create(draft_.path() / "_SUCCESS")->sync();
+    draft_.publish();
   }
 
  private:
-  [[noreturn]] void fail_exists() const {
-    throw Error(ErrorCode::conflict, folder_.string() + " exists; an output folder must be new");
-  }
-
-  Environment& files_ = Environment::system();
-  fs::path folder_;
-  fs::path draft_;
+  DraftFolder draft_;
 };
 
 }  // namespace

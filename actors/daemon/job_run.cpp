@@ -33,7 +33,7 @@ void check_request(const wire::RunJob& request) {
 }
 
 engine::JobPlan first_plan(const Node& node, const wire::RunJob& request) {
-  const auto lanes = static_cast<uint32_t>((node.cores + request.workers - 1) / request.workers);
+  const auto lanes = static_cast<uint32_t>((node.config.cores + request.workers - 1) / request.workers);
   engine::JobPlan plan{
       .setup = {.plugin = node.plugins.pin(loader::PluginKind::job, request.job),
                 .parameters = request.parameters,

@@ -88,7 +88,7 @@ void await_signals(const sigset_t& signals, const caf::actor& master, const std:
 
 void run_actors(const Node& node, const sigset_t& signals) {
   caf::actor_system_config settings;
-  configure_scheduler(settings, std::max<size_t>(node.cores, 2));
+  configure_scheduler(settings, std::max<size_t>(node.config.cores, 2));
   caf::actor_system system(settings);
   const caf::actor master = spawn_master(system, node, [] { ::alarm(shutdown_seconds); });
   std::jthread watcher([&](const std::stop_token& stop) {
@@ -127,12 +127,14 @@ void serve(const Config& config, bool on_demand) {
       {.memtable_bytes = config.memtable_bytes, .warn = [](const std::string& line) { log_warning(line); }});
   LocalCoordinator coordinator(environment, folder.path() / "catalog");
   catalog::Catalog catalog(environment, coordinator, store);
+  catalog::Snapshots snapshots(folder.path() / "snapshots", catalog, store);
   loader::PluginIndex plugins({folder.path() / "plugins", bundled_plugin_folder()},
                               folder.run_folder() / "plugins");
   JobHistory history(environment, folder.path() / "jobs");
   WorkerPool workers(folder, transport, config.cores);
   transport.listen(folder.endpoint());
-  run_actors({folder, transport, store, catalog, plugins, workers, history, config.cores, on_demand},
+  run_actors({config, folder, transport, store, coordinator, catalog, snapshots, plugins, workers, history,
+              on_demand},
              signals);
   log_info("stopped");
 }

@@ -1,8 +1,10 @@
 #pragma once
 
 #include "actors/catalog/catalog.hpp"
+#include "actors/catalog/snapshots.hpp"
 #include "actors/daemon/job_history.hpp"
 #include "actors/daemon/worker_pool.hpp"
+#include "kernel/config/config.hpp"
 #include "kernel/loader/plugin_index.hpp"
 #include "kernel/wire/store_folder.hpp"
 #include "kernel/wire/transport.hpp"
@@ -12,14 +14,16 @@ namespace rowmill::actors {
 
 // The daemon's parts, as its actors see them. Each may be called from any thread, and outlives the actors.
 struct Node {
+  const Config& config;
   const wire::StoreFolder& folder;
   wire::Transport& transport;
   storage::Store& store;
+  Coordinator& coordinator;
   catalog::Catalog& catalog;
+  catalog::Snapshots& snapshots;
   loader::PluginIndex& plugins;
   WorkerPool& workers;
   JobHistory& history;
-  size_t cores;
   bool on_demand;
 };
 

@@ -1,5 +1,6 @@
 #include "actors/daemon/pager.hpp"
 
+#include <algorithm>
 #include <chrono>
 
 #include "kernel/base/cell_page.hpp"
@@ -11,6 +12,7 @@ namespace rowmill::actors {
 namespace {
 
 constexpr size_t page_bytes = size_t{1} << 20;
+constexpr size_t short_scan_rows = 1000;
 constexpr size_t count_steps = 100;
 constexpr std::chrono::milliseconds progress_interval{100};
 
@@ -24,8 +26,16 @@ std::shared_ptr<const storage::TableSnapshot> pin(const catalog::Catalog& catalo
 }  // namespace
 
 Pager::Pager(const catalog::Catalog& catalog, const wire::Scan& request)
-    : rows_(pin(catalog, request.table, request.scan), request.scan),
-      rows_left_(request.limit.value_or(UINT64_MAX)) {}
+    : scan_(request.scan),
+      unread_(request.rows.rbegin(), request.rows.rend()),
+      rows_left_(request.limit.value_or(UINT64_MAX)) {
+  if (!unread_.empty()) {
+    std::ranges::for_each(unread_, check_row_key);
+    scan_.range = {*std::ranges::min_element(unread_), *std::ranges::max_element(unread_) + '\0'};
+  }
+  snapshot_ = pin(catalog, request.table, scan_);
+  if (unread_.empty()) rows_.emplace(snapshot_, scan_);
+}
 
 bool Pager::read_ahead() {
   if (!page_) page_ = read_page();
@@ -40,10 +50,11 @@ Batch Pager::take_page() {
 Batch Pager::read_page() {
   CellPageBuilder page;
   while (in_row_ || next_row()) {
-    for (const std::span cells = rows_.cells(); next_cell_ < cells.size(); ++next_cell_) {
+    for (const std::span cells = rows_->cells(); next_cell_ < cells.size(); ++next_cell_) {
       if (page.bytes() >= page_bytes) return std::move(page).finish();
       const storage::Cell& cell = cells[next_cell_];
-      page.add({next_cell_ == 0 ? rows_.row() : "", cell.family, cell.qualifier, cell.timestamp, cell.value});
+      page.add(
+          {next_cell_ == 0 ? rows_->row() : "", cell.family, cell.qualifier, cell.timestamp, cell.value});
     }
     in_row_ = false;
   }
@@ -51,10 +62,23 @@ Batch Pager::read_page() {
 }
 
 bool Pager::next_row() {
-  in_row_ = !ended_ && rows_left_-- > 0 && rows_.next();
-  ended_ = !in_row_;
   next_cell_ = 0;
+  ended_ = ended_ || rows_left_-- == 0;
+  while (!ended_ && !(rows_ && rows_->next())) {
+    ended_ = unread_.empty();
+    if (ended_) break;
+    scan_.range = KeyRange::only(unread_.back());
+    unread_.pop_back();
+    rows_.emplace(snapshot_, scan_);
+  }
+  in_row_ = !ended_;
   return in_row_;
+}
+
+bool is_short(const wire::Scan& request) {
+  if (!request.rows.empty()) return request.rows.size() <= short_scan_rows;
+  return request.scan.range == KeyRange::only(request.scan.range.start) ||
+         (request.limit.value_or(UINT64_MAX) <= short_scan_rows && request.scan.filters.empty());
 }
 
 uint64_t count_rows(const catalog::Catalog& catalog, const wire::CountRows& request,

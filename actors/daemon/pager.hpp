@@ -25,13 +25,19 @@ class Pager {
   Batch read_page();
   bool next_row();
 
-  storage::RowScanner rows_;
+  ScanSpec scan_;
+  std::shared_ptr<const storage::TableSnapshot> snapshot_;
+  std::vector<std::string> unread_;  // of the rows that were asked for by name, last first
+  std::optional<storage::RowScanner> rows_;
   uint64_t rows_left_;
   std::optional<Batch> page_;
   size_t next_cell_ = 0;
   bool in_row_ = false;
   bool ended_ = false;
 };
+
+// Whether a scan reads so little that it needs no thread of its own.
+bool is_short(const wire::Scan& request);
 
 // Calls `progress` now and then with the steps that are done and their number.
 uint64_t count_rows(const catalog::Catalog& catalog, const wire::CountRows& request,

@@ -7,12 +7,20 @@
 namespace rowmill {
 namespace {
 
-constexpr size_t max_table_name_bytes = 255;
+constexpr size_t max_name_bytes = 255;
+constexpr std::string_view name_rule =
+    "use 1 to 255 letters, digits and '_', and after the first also '-' and '.'";
 constexpr size_t max_family_name_bytes = 127;
 
 bool is_word_byte(char byte) {
   return (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z') || (byte >= '0' && byte <= '9') ||
          byte == '_';
+}
+
+bool is_name(std::string_view name) {
+  const auto allowed = [](char byte) { return is_word_byte(byte) || byte == '-' || byte == '.'; };
+  return !name.empty() && name.size() <= max_name_bytes && is_word_byte(name[0]) &&
+         std::ranges::all_of(name, allowed);
 }
 
 void require(bool condition, const char* rule) {
@@ -107,15 +115,51 @@ std::optional<Type> Schema::type_of(std::string_view family, std::string_view qu
   return type == found->types.end() ? std::nullopt : std::optional(type->second);
 }
 
-void check_table_name(std::string_view name) {
-  const auto allowed = [](char byte) { return is_word_byte(byte) || byte == '-' || byte == '.'; };
-  if (name.empty() || name.size() > max_table_name_bytes || !is_word_byte(name[0]) ||
-      !std::ranges::all_of(name, allowed)) {
-    throw Error(ErrorCode::invalid,
-                fmt::format("{} is not a table name: use 1 to {} letters, digits and '_', and after the "
-                            "first also '-' and '.'",
-                            quote(name), max_table_name_bytes));
+Schema SchemaChange::applied_to(Schema schema) const {
+  for (const std::string& name : dropped_families) {
+    if (std::ranges::count(families, name, &FamilyChange::name) > 0) {
+      throw Error(ErrorCode::invalid,
+                  fmt::format("family {} cannot be both dropped and changed", quote(name)));
+    }
+    schema.families.erase(schema.families.begin() + (&schema.at(name) - schema.families.data()));
   }
+  for (const FamilyChange& change : families) {
+    Family& family = schema.ensure(change.name);
+    family.versions = change.versions.value_or(family.versions);
+    family.min_versions = change.min_versions.value_or(family.min_versions);
+    if (change.ttl_seconds) family.ttl_seconds = change.ttl_seconds == 0U ? std::nullopt : change.ttl_seconds;
+    for (const auto& [qualifier, type] : change.types) {
+      family.types.erase(qualifier);
+      if (type) family.types[qualifier] = *type;
+    }
+  }
+  check_schema(schema);
+  return schema;
+}
+
+std::string_view plain_table_name(std::string_view name) {
+  constexpr std::string_view prefix = "default:";
+  return name.starts_with(prefix) && name.rfind(':') + 1 == prefix.size() ? name.substr(prefix.size()) : name;
+}
+
+std::string_view namespace_of(std::string_view table) {
+  const size_t colon = table.find(':');
+  return colon == std::string_view::npos ? "default" : table.substr(0, colon);
+}
+
+void check_table_name(std::string_view name) {
+  const std::string_view space = namespace_of(name);
+  if (!is_name(name.substr(name.find(':') + 1)) || !is_name(space) ||
+      !std::ranges::all_of(space, is_word_byte)) {
+    throw Error(ErrorCode::invalid,
+                fmt::format("{} is not a table name: {}; a namespace before a ':' has no '-' or '.'",
+                            quote(name), name_rule));
+  }
+}
+
+void check_snapshot_name(std::string_view name) {
+  if (!is_name(name))
+    throw Error(ErrorCode::invalid, fmt::format("{} is not a snapshot name: {}", quote(name), name_rule));
 }
 
 void check_family_name(std::string_view name) {

@@ -78,6 +78,25 @@ struct Schema {
   bool operator==(const Schema&) const = default;
 };
 
+// Settings for a family, which is added if it is missing. What is not given stays as it is.
+struct FamilyChange {
+  std::string name;
+  std::optional<uint32_t> versions;
+  std::optional<uint32_t> min_versions;
+  std::optional<uint32_t> ttl_seconds;               // 0: for ever
+  std::map<std::string, std::optional<Type>> types;  // by qualifier; nothing removes the declaration
+  ROWMILL_FIELDS(name, versions, min_versions, ttl_seconds, types)
+};
+
+struct SchemaChange {
+  std::vector<std::string> dropped_families;
+  std::vector<FamilyChange> families;
+  ROWMILL_FIELDS(dropped_families, families)
+
+  // Throws if the result is not a valid schema.
+  Schema applied_to(Schema schema) const;
+};
+
 // What a get, a scan or a job reads.
 struct ScanSpec {
   KeyRange range;
@@ -162,8 +181,14 @@ struct RequestId {
   ROWMILL_FIELDS(client, number, retry)
 };
 
+// A table's name is NAME or NAMESPACE:NAME. This is the name that it goes by: without the namespace
+// `default`.
+std::string_view plain_table_name(std::string_view name);
+std::string_view namespace_of(std::string_view table);
+
 // Each throws an Error that states the rule that was broken.
 void check_table_name(std::string_view name);
+void check_snapshot_name(std::string_view name);
 void check_family_name(std::string_view name);
 void check_row_key(std::string_view row);
 void check_schema(const Schema& schema);

@@ -12,7 +12,7 @@
 namespace rowmill {
 namespace {
 
-constexpr size_t min_memtable_bytes = size_t{64} << 10;
+constexpr size_t min_size = size_t{64} << 10;
 constexpr int64_t max_cores = 1024;
 
 void apply(Config& config, const std::filesystem::path& file, std::string_view key, const toml::node& value) {
@@ -22,18 +22,19 @@ void apply(Config& config, const std::filesystem::path& file, std::string_view k
   if (key == "data") {
     require(!value.value_or(std::string()).empty(), "a folder's path in quotes");
     config.data = file.parent_path() / *value.value<std::string>();
-  } else if (key == "memtable-size") {
+  } else if (key == "memtable-size" || key == "region-size") {
     const std::optional<size_t> size =
         value.is_integer() ? value.value<size_t>() : parse_size(value.value_or(std::string()));
-    require(size >= min_memtable_bytes, R"(a size of at least "64K", such as "128M")");
-    config.memtable_bytes = *size;
+    require(size >= min_size, R"(a size of at least "64K", such as "128M")");
+    (key == "region-size" ? config.region_bytes : config.memtable_bytes) = *size;
   } else if (key == "cores") {
     const int64_t cores = value.value_exact<int64_t>().value_or(0);
     require(cores >= 1 && cores <= max_cores, fmt::format("a number from 1 to {}", max_cores));
     config.cores = static_cast<size_t>(cores);
   } else {
-    throw Error(ErrorCode::invalid,
-                fmt::format("unknown key {}; the keys are data, memtable-size and cores", quote(key)));
+    throw Error(
+        ErrorCode::invalid,
+        fmt::format("unknown key {}; the keys are data, memtable-size, region-size and cores", quote(key)));
   }
 }
 

@@ -11,6 +11,7 @@ namespace rowmill {
 struct Config {
   std::filesystem::path data = "rowmill-data";
   size_t memtable_bytes = size_t{128} << 20;
+  size_t region_bytes = size_t{1} << 30;
   size_t cores = 0;  // 0: all that this process may use
 
   // Throws `invalid`, naming the file and the line, at an unknown key or a bad value.

@@ -20,6 +20,9 @@ class Coordinator {
   // Makes all of `changes`, durably, if every key of `expected` has that value; returns whether it did.
   // After a throw the outcome is unknown until a later call has succeeded.
   virtual bool swap(const Entries& expected, const Entries& changes) = 0;
+
+  // Throws `damaged`, naming the place, unless what it has stored is whole.
+  virtual void verify() = 0;
 };
 
 }  // namespace rowmill

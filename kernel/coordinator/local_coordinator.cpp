@@ -48,4 +48,6 @@ bool LocalCoordinator::swap(const Entries& expected, const Entries& changes) {
   return true;
 }
 
+void LocalCoordinator::verify() { read_sealed_file(environment_, file_, signature); }
+
 }  // namespace rowmill

@@ -15,6 +15,7 @@ class LocalCoordinator final : public Coordinator {
 
   std::map<std::string, std::string> read(std::string_view prefix) override;
   bool swap(const Entries& expected, const Entries& changes) override;
+  void verify() override;
 
  private:
   Environment& environment_;

@@ -98,6 +98,23 @@ struct DescribeTable {
   ROWMILL_MESSAGE("describe", table)
 };
 
+// Nothing that was gone comes back: a change of versions or TTL first compacts the table, while its writes
+// wait.
+struct AlterTable {
+  using Reply = Done;
+  std::string table;
+  SchemaChange change;
+  ROWMILL_MESSAGE("alter", table, change)
+};
+
+// Splits the region that holds `row` there. Without one, splits every region that can be in its middle.
+struct SplitTable {
+  using Reply = Done;
+  std::string table;
+  std::optional<std::string> row;
+  ROWMILL_MESSAGE("split", table, row)
+};
+
 // Repeating it is harmless.
 struct SetTableEnabled {
   using Reply = Done;
@@ -146,7 +163,24 @@ struct Mutate {
   using Reply = Done;
   std::string table;
   std::vector<RowMutations> rows;
-  ROWMILL_MESSAGE("mutate", table, rows)
+  // The id that it was first sent with, if it is being sent again by the same client. It then applies once.
+  std::optional<uint64_t> retry_of;
+  ROWMILL_MESSAGE("mutate", table, rows, retry_of)
+};
+
+struct Results {
+  std::vector<RowResult> results;        // one for each operation
+  std::map<uint32_t, Failure> failures;  // by the operation's index; such an operation has not been applied
+  ROWMILL_MESSAGE("results", results, failures)
+};
+
+// As Mutate, with conditions, increments and appends. The operations of one region succeed or fail together.
+struct Operate {
+  using Reply = Results;
+  std::string table;
+  std::vector<RowOperation> operations;
+  std::optional<uint64_t> retry_of;
+  ROWMILL_MESSAGE("operate", table, operations, retry_of)
 };
 
 struct Page {
@@ -161,7 +195,8 @@ struct Scan {
   std::string table;
   ScanSpec scan;
   std::optional<uint64_t> limit;  // rows
-  ROWMILL_MESSAGE("scan", table, scan, limit)
+  std::vector<std::string> rows;  // if any: just these, in this order, in place of the range
+  ROWMILL_MESSAGE("scan", table, scan, limit, rows)
 };
 
 struct NextPage {
@@ -186,6 +221,84 @@ struct CountRows {
   std::string table;
   ScanSpec scan;
   ROWMILL_MESSAGE("count", table, scan)
+};
+
+// Snapshots and checks. A path is absolute.
+
+struct CreateSnapshot {
+  using Reply = Done;
+  std::string snapshot;
+  std::string table;
+  ROWMILL_MESSAGE("create_snapshot", snapshot, table)
+};
+
+struct SnapshotInfo {
+  std::string snapshot;
+  std::string table;
+  int64_t taken_at = 0;  // milliseconds since the Unix epoch
+  uint64_t bytes = 0;    // of its files, which the table may share
+  std::string problem;   // why it cannot be read
+  ROWMILL_FIELDS(snapshot, table, taken_at, bytes, problem)
+};
+
+struct SnapshotList {
+  std::vector<SnapshotInfo> snapshots;  // by name
+  ROWMILL_MESSAGE("snapshots", snapshots)
+};
+
+struct ListSnapshots {
+  using Reply = SnapshotList;
+  ROWMILL_MESSAGE("list_snapshots")
+};
+
+// Gives the snapshot's table that content and schema again, in one step, and makes the table if it is gone.
+struct RestoreSnapshot {
+  using Reply = Done;
+  std::string snapshot;
+  ROWMILL_MESSAGE("restore_snapshot", snapshot)
+};
+
+struct CloneSnapshot {
+  using Reply = Done;
+  std::string snapshot;
+  std::string table;  // a new one
+  ROWMILL_MESSAGE("clone_snapshot", snapshot, table)
+};
+
+struct ExportSnapshot {
+  using Reply = Done;
+  std::string snapshot;
+  std::string path;  // a new folder
+  ROWMILL_MESSAGE("export_snapshot", snapshot, path)
+};
+
+struct SnapshotName {
+  std::string snapshot;
+  ROWMILL_MESSAGE("snapshot_name", snapshot)
+};
+
+struct ImportSnapshot {
+  using Reply = SnapshotName;
+  std::string path;
+  std::string snapshot;  // empty: the name that it was exported with
+  ROWMILL_MESSAGE("import_snapshot", path, snapshot)
+};
+
+struct DropSnapshot {
+  using Reply = Done;
+  std::string snapshot;
+  ROWMILL_MESSAGE("drop_snapshot", snapshot)
+};
+
+struct Faults {
+  std::vector<std::string> faults;  // a line for each damaged file, which it names
+  ROWMILL_MESSAGE("faults", faults)
+};
+
+// Verifies every checksum of the catalog, the manifest, the log, the segments and the snapshots.
+struct CheckStore {
+  using Reply = Faults;
+  ROWMILL_MESSAGE("check")
 };
 
 // Jobs

@@ -30,6 +30,8 @@ class InterruptedCoordinator final : public Coordinator {
     return swapped;
   }
 
+  void verify() override { real_.verify(); }
+
   std::function<void()> before = [] {};
   std::function<void()> after = [] {};
 

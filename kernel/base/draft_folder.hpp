@@ -1,0 +1,27 @@
+#pragma once
+
+#include <filesystem>
+
+namespace rowmill {
+
+// A new folder that is filled under a hidden name beside its own, and appears whole by one rename. Until
+// then, destroying this removes it.
+class DraftFolder {
+ public:
+  // Throws unless `target` is absolute and missing, and its parent is a folder that can be written.
+  explicit DraftFolder(std::filesystem::path target);
+  DraftFolder(const DraftFolder&) = delete;
+  ~DraftFolder();
+
+  const std::filesystem::path& path() const { return draft_; }
+  // Its files must have been synced. Durable on return.
+  void publish();
+
+ private:
+  [[noreturn]] void fail_exists() const;
+
+  std::filesystem::path target_;
+  std::filesystem::path draft_;
+};
+
+}  // namespace rowmill
