@@ -21,18 +21,13 @@ constexpr unsigned cached_slot_bits = 16;
 constexpr size_t rare_returns = 1000;
 constexpr size_t emitted_bytes = size_t{256} << 10;
 
-// For each size of a short key, the mask that keeps its bytes.
-constexpr auto key_masks = [] {
-  std::array<std::array<uint64_t, 2>, short_key_bytes + 1> masks{};
-  for (size_t size = 0; size <= short_key_bytes; ++size) {
-    for (size_t byte = 0; byte < size; ++byte) masks[size][byte / 8] |= uint64_t{0xFF} << (8 * (byte % 8));
-  }
-  return masks;
-}();
-
 uint64_t mix(uint64_t left, uint64_t right) {
   const auto product = static_cast<__uint128_t>(left) * right;
   return (static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64)) * 0x9E37'79B9'7F4A'7C15;
+}
+
+uint64_t short_hash(uint64_t low, uint64_t high, uint64_t seed) {
+  return mix(low ^ seed, high ^ std::rotl(seed, 29));
 }
 
 }  // namespace
@@ -116,19 +111,26 @@ void CombiningTable::add_part(const Batch& records, uint32_t begin, uint32_t cou
   std::array<uint32_t, part_records> long_ones;
   uint32_t long_count = 0;
 
+  char* const first = slots_.get();
+  const size_t stride = slot_bytes_;
+  const unsigned shift = 64 - slot_bits_;
+  const uint64_t seed = seed_;
+
   for (uint32_t index = 0; index < count; ++index) {
     const std::string_view key = stored_value(keys, begin + index);
-    Head head{};
+    uint64_t hash = 0;
     if (key.size() <= short_key_bytes) {
-      copy_wide<sizeof(Head)>(reinterpret_cast<char*>(&head), key.data(), key.size());
-      head.low &= key_masks[key.size()][0];
-      head.high = (head.high & key_masks[key.size()][1]) | (key.size() + 1) << 56;
+      const auto [low, high] = head_of(key);
+      heads[index].low = low;
+      heads[index].high = high | (key.size() + 1) << 56;
+      hash = short_hash(low, heads[index].high, seed);
     } else {
-      head = {XXH3_64bits_withSeed(key.data(), key.size(), seed_), long_key_mark};
+      hash = XXH3_64bits_withSeed(key.data(), key.size(), seed);
+      heads[index].low = hash;
+      heads[index].high = long_key_mark;
       long_ones[long_count++] = index;
     }
-    heads[index] = head;
-    places[index] = home_of(hash_of(head));
+    places[index] = first + (hash >> shift) * stride;
     __builtin_prefetch(places[index]);
     __builtin_prefetch(places[index] + sizeof(Head));
   }
@@ -140,8 +142,6 @@ void CombiningTable::add_part(const Batch& records, uint32_t begin, uint32_t cou
     __builtin_prefetch(stored + 48);
   }
 
-  char* const first = slots_.get();
-  const size_t stride = slot_bytes_;
   const char* const end = first + slot_count() * stride;
   const char* previous = nullptr;
   size_t returns = 0;
@@ -177,7 +177,7 @@ void CombiningTable::add_part(const Batch& records, uint32_t begin, uint32_t cou
 }
 
 inline uint64_t CombiningTable::hash_of(Head head) const {
-  return head.high >= long_key_mark ? head.low : mix(head.low ^ seed_, head.high ^ std::rotl(seed_, 29));
+  return head.high >= long_key_mark ? head.low : short_hash(head.low, head.high, seed_);
 }
 
 inline std::string_view CombiningTable::long_key(Head head) const {

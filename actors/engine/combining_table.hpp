@@ -28,12 +28,6 @@ class CombiningTable {
   void drain();
 
  private:
-  // A key of up to 15 bytes, with its size plus one in the last byte; or a longer key's hash, and its place
-  // in long_keys_ under a last byte of 0xFF. All zero in a free slot.
-  struct Head {
-    uint64_t low;
-    uint64_t high;
-  };
   struct Unmap {
     size_t bytes;
     void operator()(char* pages) const;
@@ -55,6 +49,9 @@ class CombiningTable {
   Emit emit_;
   uint64_t seed_;
 
+  // A slot is a Head and a total. The Head is a key of up to 15 bytes, with its size plus one in the last
+  // byte; or a longer key's hash, and its place in long_keys_ under a last byte of 0xFF; or zero if the slot
+  // is free.
   std::unique_ptr<char, Unmap> slots_;
   unsigned slot_bits_ = 0;
   size_t used_ = 0;

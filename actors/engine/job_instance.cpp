@@ -75,7 +75,9 @@ void JobInstance::map(const Batch& input, std::function<void(Batch)> emit,
 void JobInstance::reduce(const rowmill_groups& groups, Sink& sink) {
   host_.on_cells = [&sink](OutputCells cells) { sink.add(std::move(cells)); };
   host_.locate = [&groups](uint32_t group) {
-    return group < groups.count ? "reducing key " + quote(view(groups.keys[group])) : "reducing";
+    return group < groups.count && groups.keys[group].size > 0
+               ? "reducing key " + quote(view(groups.keys[group]))
+               : "reducing";
   };
   host_.call(job_.reduce, instance_.get(), &groups);
 }

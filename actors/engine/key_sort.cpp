@@ -14,12 +14,13 @@ namespace {
 // From the top: eleven bytes of a key, one byte for how many it has left (12 if more), and its index.
 using Entry = hwy::uint128_t;
 constexpr size_t prefix_bytes = 11;
+constexpr size_t worthy_shared_bytes = 4;
 constexpr size_t few_entries = 8;
 
 Entry make_entry(std::string_view key, size_t depth, uint32_t index) {
   const uint64_t left = std::min(key.size() - depth, prefix_bytes + 1);
-  return {.lo = (sort_prefix(key, depth + 8) >> 40 << 40) | (left << 32) | index,
-          .hi = sort_prefix(key, depth)};
+  const auto [low, high] = head_of({key.data() + depth, key.size() - depth});
+  return {.lo = (__builtin_bswap64(high) >> 40 << 40) | (left << 32) | index, .hi = __builtin_bswap64(low)};
 }
 
 bool same_prefix(const Entry& left, const Entry& right) {
@@ -27,11 +28,12 @@ bool same_prefix(const Entry& left, const Entry& right) {
 }
 bool key_goes_on(const Entry& entry) { return (entry.lo >> 32 & 0xFF) > prefix_bytes; }
 
-// How many bytes past `depth` all of the keys share.
+// How many bytes past `depth` all of the keys share, or 0 if they are too few to be worth a pass.
 size_t shared_bytes(std::span<const rowmill_bytes> keys, std::span<const uint32_t> indexes, size_t depth) {
   std::string_view shared = view(keys[indexes.back()]).substr(depth);
-  for (size_t place = 0; place + 1 < indexes.size() && !shared.empty(); ++place) {
+  for (size_t place = 0; place + 1 < indexes.size(); ++place) {
     shared = shared.substr(0, common_prefix_size(shared, view(keys[indexes[place]]).substr(depth)));
+    if (shared.size() < worthy_shared_bytes) return 0;
   }
   return shared.size();
 }
@@ -69,6 +71,13 @@ void KeySorter::sort(std::span<const rowmill_bytes> keys) {
     groups += ends_group_[place];
   }
   group_ends_.resize(groups);
+}
+
+void KeySorter::take_as_sorted(size_t count) {
+  order_.resize(count);
+  std::iota(order_.begin(), order_.end(), 0);
+  group_ends_.resize(count);
+  std::iota(group_ends_.begin(), group_ends_.end(), 1);
 }
 
 void KeySorter::break_tie(std::span<const rowmill_bytes> keys, Tie tie) {

@@ -19,6 +19,8 @@ class KeySorter {
 
   // Fewer than 2^32 keys.
   void sort(std::span<const rowmill_bytes> keys);
+  // The same for keys that are known to rise strictly.
+  void take_as_sorted(size_t count);
 
   // For each place in the order, the index of the key that has it.
   std::span<const uint32_t> order() const { return order_; }

@@ -8,12 +8,9 @@
 namespace rowmill::engine {
 namespace {
 
-// Output must stay in order for this long before it is streamed, lest a few early rows cost a segment.
-constexpr size_t trial_bytes = size_t{1} << 20;
+constexpr size_t least_window_bytes = size_t{1} << 20;
 
-bool same_column(const storage::Cell& left, const storage::Cell& right) {
-  return left.qualifier == right.qualifier && left.family == right.family;
-}
+size_t bytes_held_by(const OutputCells& output) { return output.data.size() + output.cells.size_bytes(); }
 
 std::vector<uint32_t> rank_targets(const std::vector<DeclaredColumn>& targets) {
   std::vector<uint32_t> order(targets.size());
@@ -40,74 +37,105 @@ SegmentSink::SegmentSink(Environment& environment, std::filesystem::path stem,
       stem_(std::move(stem)),
       targets_(std::move(targets)),
       ranks_(rank_targets(targets_)),
-      budget_bytes_(budget_bytes) {}
+      budget_bytes_(budget_bytes),
+      window_bytes_(least_window_bytes) {}
 
-void SegmentSink::add(OutputCells output) {
-  const char* data = output.data.data();
-  std::span cells = output.cells;
-  if (cells.empty()) return;
-  const bool follows = !rows_.empty() && view(rows_.back()) < row_of(cells[0], data);
-  if (held_bytes_ >= budget_bytes_ || (in_order_ && follows && (writer_ || held_bytes_ >= trial_bytes)))
-    write_held();
-
-  while (!cells.empty()) {
-    size_t count = 1;
-    while (count < cells.size() && cells[count].row_begin == cells[0].row_begin) ++count;
-    const std::string_view row = row_of(cells[0], data);
-    if (in_order_) in_order_ = bytes_before(rows_.empty() ? last_row_ : view(rows_.back()), row);
-    rows_.push_back(to_abi(row));
-    runs_.push_back({data, cells.first(count)});
-    cells = cells.subspan(count);
-  }
-  held_bytes_ += output.data.size() + output.cells.size_bytes();
-  held_.push_back(std::move(output));
+void SegmentSink::add(OutputCells cells) {
+  hold(std::move(cells));
+  if (held_bytes_ >= std::min(window_bytes_, budget_bytes_)) write_held(held_bytes_ >= budget_bytes_);
 }
 
 Sink::Written SegmentSink::finish() {
-  write_held();
+  write_held(true);
   if (writer_) writer_->finish();
   writer_.reset();
   return written_;
 }
 
-void SegmentSink::write_held() {
-  if (rows_.empty()) return;
-  if (in_order_) {
-    continue_at(view(rows_.front()));
-    for (size_t index = 0; index < rows_.size(); ++index) {
-      collect(runs_[index]);
-      write_row(view(rows_[index]));
-    }
-    last_row_ = view(rows_.back());
-  } else {
-    sorter_.sort(rows_);
-    const std::span order = sorter_.order();
-    continue_at(view(rows_[order.front()]));
-    uint32_t place = 0;
-    for (const uint32_t end : sorter_.group_ends()) {
-      for (; place < end; ++place) collect(runs_[order[place]]);
-      write_row(view(rows_[order[end - 1]]));
-    }
-    last_row_ = view(rows_[order.back()]);
+void SegmentSink::hold(OutputCells output) {
+  const std::span cells = output.cells;
+  const auto batch = static_cast<uint32_t>(held_.size());
+  for (uint32_t begin = 0, end = 0; begin < cells.size(); begin = end) {
+    while (end < cells.size() && cells[end].row_begin == cells[begin].row_begin) ++end;
+    const std::string_view row = row_of(cells[begin], output.data.data());
+    if (in_order_ && !rows_.empty()) in_order_ = bytes_before(view(rows_.back()), row);
+    rows_.push_back(to_abi(row));
+    runs_.push_back({batch, begin, end});
   }
-  held_.clear();
-  rows_.clear();
-  runs_.clear();
+  held_bytes_ += bytes_held_by(output);
+  held_.push_back(std::move(output));
+}
+
+// Unless `all` must go, it writes only the rows before the first of the latest batch, which later rows are
+// unlikely to precede. If those are few, or would need a new segment, it widens the window instead.
+void SegmentSink::write_held(bool all) {
+  if (rows_.empty()) return;
+  in_order_ ? sorter_.take_as_sorted(rows_.size()) : sorter_.sort(rows_);
+  const std::span order = sorter_.order();
+  std::span ends = sorter_.group_ends();
+  const std::string_view first_row = view(rows_[order.front()]);
+  if (!all) {
+    const auto latest =
+        std::ranges::find(order, held_.size() - 1, [&](uint32_t run) { return runs_[run].batch; });
+    ends = {ends.begin(), std::ranges::upper_bound(ends, latest - order.begin())};
+    if (ends.empty() || ends.back() < order.size() / 4 || (writer_ && first_row <= last_row_)) {
+      window_bytes_ = 4 * held_bytes_;
+      return;
+    }
+  }
+
+  continue_at(first_row);
+  uint32_t place = 0;
+  for (const uint32_t end : ends) {
+    for (; place < end; ++place) collect(runs_[order[place]]);
+    write_row(view(rows_[order[end - 1]]));
+  }
+  last_row_ = view(rows_[order[place - 1]]);
+  keep_from(order.subspan(place));
+}
+
+// Goes on holding just these runs, in this order, and the batches that they lie in.
+void SegmentSink::keep_from(std::span<const uint32_t> order) {
+  std::vector<OutputCells> batches;
+  std::vector<uint32_t> new_numbers(held_.size(), UINT32_MAX);
+  std::vector<rowmill_bytes> rows;
+  std::vector<Run> runs;
   held_bytes_ = 0;
   in_order_ = true;
+  for (const uint32_t index : order) {
+    Run run = runs_[index];
+    if (new_numbers[run.batch] == UINT32_MAX) {
+      new_numbers[run.batch] = static_cast<uint32_t>(batches.size());
+      held_bytes_ += bytes_held_by(batches.emplace_back(held_[run.batch]));
+    }
+    run.batch = new_numbers[run.batch];
+    if (in_order_ && !rows.empty()) in_order_ = bytes_before(view(rows.back()), view(rows_[index]));
+    rows.push_back(rows_[index]);
+    runs.push_back(run);
+  }
+  held_ = std::move(batches);
+  rows_.assign(rows.begin(), rows.end());
+  runs_.assign(runs.begin(), runs.end());
+  window_bytes_ = 2 * held_bytes_ + least_window_bytes;
 }
 
 void SegmentSink::collect(const Run& run) {
-  for (const rowmill_cell& cell : run.cells) {
+  const OutputCells& batch = held_[run.batch];
+  for (const rowmill_cell& cell : batch.cells.subspan(run.begin, run.end - run.begin)) {
     const DeclaredColumn& target = targets_[cell.target];
-    const std::string_view qualifier = qualifier_of(cell, run.data, target);
+    const std::string_view qualifier = qualifier_of(cell, batch.data.data(), target);
     const int64_t rank = ranks_[cell.target];
     if (rank < last_rank_ || (rank == last_rank_ && !bytes_before(cells_.back().qualifier, qualifier))) {
       cells_in_order_ = false;
     }
     last_rank_ = rank;
-    cells_.push_back({target.name.family, qualifier, value_of(cell, run.data), cell.timestamp, 0,
-                      static_cast<CellKind>(cell.kind)});
+    // Field by field, since a copy of a whole Cell would have to wait for these stores.
+    storage::Cell& added = cells_.emplace_back();
+    added.family = {target.name.family.data(), target.name.family.size()};
+    added.qualifier = {qualifier.data(), qualifier.size()};
+    added.value = {batch.data.data() + cell.value_begin, cell.value_size};
+    added.timestamp = cell.timestamp;
+    added.kind = static_cast<CellKind>(cell.kind);
   }
 }
 
@@ -129,7 +157,7 @@ void SegmentSink::order_cells() {
   size_t kept = 0;
   for (storage::Cell cell : cells_) {
     cell.sequence = 0;
-    if (kept > 0 && same_column(cells_[kept - 1], cell)) {
+    if (kept > 0 && storage::same_column(cells_[kept - 1], cell)) {
       const storage::Cell& earlier = cells_[kept - 1];
       const bool overwrites = earlier.timestamp == cell.timestamp && earlier.kind == cell.kind;
       cell.sequence = earlier.sequence + (overwrites ? 0 : 1);

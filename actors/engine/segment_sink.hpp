@@ -11,8 +11,9 @@
 
 namespace rowmill::engine {
 
-// Writes reduce output as finished segments. Rows that arrive in order stream into one segment. Others are
-// held and sorted, and start a new segment, which is later in write order, if they belong before its end.
+// Writes reduce output as finished segments. Rows that arrive in order, or nearly so, stream into one segment
+// through a small window. Others are held and sorted, and start a new segment, which is later in write order,
+// if they belong before its end.
 class SegmentSink final : public Sink {
  public:
   // The files are named `stem`-N.seg. It holds about `budget_bytes` of rows that are out of order.
@@ -25,11 +26,14 @@ class SegmentSink final : public Sink {
  private:
   // Cells of one row that were put one after another.
   struct Run {
-    const char* data;
-    std::span<const rowmill_cell> cells;
+    uint32_t batch;  // of held_
+    uint32_t begin;
+    uint32_t end;
   };
 
-  void write_held();
+  void hold(OutputCells cells);
+  void write_held(bool all);
+  void keep_from(std::span<const uint32_t> order);
   void collect(const Run& run);
   void write_row(std::string_view row);
   void order_cells();
@@ -43,6 +47,7 @@ class SegmentSink final : public Sink {
 
   std::vector<OutputCells> held_;
   size_t held_bytes_ = 0;
+  size_t window_bytes_;
   std::vector<rowmill_bytes> rows_;
   std::vector<Run> runs_;
   bool in_order_ = true;  // the held rows rise strictly

@@ -197,6 +197,7 @@ void import_files(Invocation& call) {
   const Arguments& arguments = call.arguments;
   wire::RunJob job = parse_job(arguments, wire::OutputMode::merge);
   job.job = "import";
+  job.add_families = true;
   job.output = {"table", arguments.bytes("TABLE")};
   job.parameters = parse_import_layout(arguments);
   if (arguments.has("--key")) job.file_options["header"] = "true";

@@ -46,11 +46,11 @@ ColumnView join_values(const ColumnView& base, const ColumnView& patches, Buffer
                                                     : load<uint32_t>(base.begins, base.values) - base_begin;
   data.append({base.data + base_begin, base_size});
   // Absent patches take up the width too, so it must be small.
-  if (base.begins == nullptr && base.width <= copy_slack && has_width(patches, base.width)) {
+  if (base.begins == nullptr && base.width <= sizeof(Head) && has_width(patches, base.width)) {
     joined.width = base.width;
     for (uint32_t patch = 0; patch < patches.values; ++patch) {
       const std::string_view value = stored_value(patches, patch);
-      copy_wide<copy_slack>(data.extend(base.width), value.data(), value.size());
+      copy_wide<sizeof(Head)>(data.extend(base.width), value.data(), value.size());
     }
   } else {
     data.append({patches.data, load<uint32_t>(patches.begins, patches.values)});

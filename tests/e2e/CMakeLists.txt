@@ -1,5 +1,4 @@
 rowmill_test(e2e_test . rowmill_client)
-add_dependencies(e2e_test rowmill rowmilld rowmill-worker)
-foreach(plugin csv import order-totals rcfile text tsv wordcount)
-  add_dependencies(e2e_test ${plugin}-plugin)
-endforeach()
+rowmill_plugin(unlinked TEST SOURCES plugins/unlinked.cpp)
+rowmill_plugin(unruly TEST SOURCES plugins/unruly.cpp)
+add_dependencies(e2e_test product unlinked-plugin unruly-plugin)

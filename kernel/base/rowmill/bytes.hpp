@@ -4,6 +4,7 @@
 #include <rowmill/abi.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <cstring>
@@ -46,66 +47,121 @@ std::string_view bytes_of(const T& value) {
   return {reinterpret_cast<const char*>(&value), sizeof(T)};
 }
 
-// Copies `Width` bytes, of which only the first `size` need be the source's. One wide load that stays in the
-// source's page cannot fault, and spares the branches on length that make short copies slow.
+// Whether `Width` bytes can be loaded from the start of `bytes`, however few of them are its own. A load that
+// stays in the page cannot fault, and spares the branches on length that make short strings slow.
 template <size_t Width>
-[[gnu::always_inline]] inline void copy_wide(char* target, const char* source, size_t size) {
-#ifndef ROWMILL_SANITIZED
-  if (size != 0 && reinterpret_cast<uintptr_t>(source) % 4096 <= 4096 - Width) [[likely]] {
-    asm("" : "+r"(source));  // hides the source's extent from the optimiser
-    std::memcpy(target, source, Width);
-    return;
-  }
+[[gnu::always_inline]] inline bool can_load_wide([[maybe_unused]] std::string_view bytes) {
+#ifdef ROWMILL_SANITIZED
+  return false;
+#else
+  return __builtin_expect(!bytes.empty() && reinterpret_cast<uintptr_t>(bytes.data()) % 4096 <= 4096 - Width,
+                          1);
 #endif
-  std::memset(target, 0, Width);
-  if (size != 0) std::memcpy(target, source, std::min(size, Width));
 }
 
-inline constexpr size_t copy_slack = 32;
+// The start of `bytes`, with its extent hidden from the optimiser.
+[[gnu::always_inline]] inline const char* wide_source(std::string_view bytes) {
+  const char* source = bytes.data();
+  asm("" : "+r"(source));
+  return source;
+}
+
+[[gnu::noinline, gnu::cold]] inline void copy_padded(char* target, size_t width, std::string_view bytes) {
+  std::memset(target, 0, width);
+  bytes.copy(target, width);
+}
+
+// Copies `Width` bytes, of which only the first `size` need be the source's.
+template <size_t Width>
+[[gnu::always_inline]] inline void copy_wide(char* target, const char* source, size_t size) {
+  if (can_load_wide<Width>({source, size})) {
+    std::memcpy(target, wide_source({source, size}), Width);
+  } else {
+    copy_padded(target, Width, {source, size});
+  }
+}
+
+inline constexpr size_t copy_slack = 64;
 
 // Copies `bytes` to a target that has `copy_slack` spare bytes after them and does not overlap them.
 [[gnu::always_inline]] inline void copy_with_slack(char* target, std::string_view bytes) {
-  if (bytes.size() <= copy_slack) {
+  if (bytes.size() <= 32) {
+    copy_wide<32>(target, bytes.data(), bytes.size());
+  } else if (bytes.size() <= copy_slack) {
     copy_wide<copy_slack>(target, bytes.data(), bytes.size());
   } else {
-    std::memcpy(target, bytes.data(), bytes.size());
+    std::memcpy(target, wide_source(bytes), bytes.size());
   }
+}
+
+// The first 16 bytes of a string, padded with zeros, as they lie in memory.
+struct Head {
+  uint64_t low;
+  uint64_t high;
+};
+
+namespace detail {
+
+// For each size up to 16, the mask that keeps so many bytes.
+inline constexpr auto head_masks = [] {
+  std::array<Head, 17> masks{};
+  for (size_t size = 1; size < masks.size(); ++size) {
+    masks[size] = masks[size - 1];
+    (size <= 8 ? masks[size].low : masks[size].high) |= uint64_t{0xFF} << (8 * ((size - 1) % 8));
+  }
+  return masks;
+}();
+
+[[gnu::noinline, gnu::cold]] inline Head padded_head(std::string_view bytes) {
+  Head head{};
+  bytes.copy(reinterpret_cast<char*>(&head), sizeof head);
+  return head;
+}
+
+}  // namespace detail
+
+[[gnu::always_inline]] inline Head head_of(std::string_view bytes) {
+  if (!can_load_wide<sizeof(Head)>(bytes)) return detail::padded_head(bytes);
+  const char* source = wide_source(bytes);
+  const Head& mask = detail::head_masks[std::min(bytes.size(), sizeof(Head))];
+  return {load<uint64_t>(source, 0) & mask.low, load<uint64_t>(source, 1) & mask.high};
 }
 
 // The eight bytes from `offset` on, padded with zeros, as a number that sorts as they do.
 [[gnu::always_inline]] inline uint64_t sort_prefix(std::string_view bytes, size_t offset = 0) {
   if (offset >= bytes.size()) return 0;
-  const size_t size = std::min<size_t>(bytes.size() - offset, 8);
-  char word[8];
-  copy_wide<8>(word, bytes.data() + offset, size);
-  return __builtin_bswap64(load<uint64_t>(word)) & (~uint64_t{0} << (64 - 8 * size));
+  return __builtin_bswap64(head_of({bytes.data() + offset, bytes.size() - offset}).low);
 }
 
-inline size_t common_prefix_size(std::string_view left, std::string_view right) {
+[[gnu::always_inline]] inline size_t common_prefix_size(std::string_view left, std::string_view right) {
   const size_t limit = std::min(left.size(), right.size());
-  for (size_t offset = 0; offset < limit; offset += 8) {
-    if (const uint64_t differs = sort_prefix(left, offset) ^ sort_prefix(right, offset)) {
-      return std::min(limit, offset + static_cast<size_t>(std::countl_zero(differs)) / 8);
-    }
+  for (size_t offset = 0; offset < limit; offset += sizeof(Head)) {
+    const Head ours = head_of({left.data() + offset, limit - offset});
+    const Head theirs = head_of({right.data() + offset, limit - offset});
+    const uint64_t low = ours.low ^ theirs.low;
+    const uint64_t high = ours.high ^ theirs.high;
+    if ((low | high) == 0) continue;
+    return offset + (low != 0 ? 0 : 8) + static_cast<size_t>(std::countr_zero(low != 0 ? low : high)) / 8;
   }
   return limit;
 }
 
-// As ==, without a call for short strings.
+// As ==, without a call where the first 16 bytes decide.
 [[gnu::always_inline]] inline bool same_bytes(std::string_view left, std::string_view right) {
-  if (left.size() != right.size()) return false;
-  if (left.size() > 16) return left == right;
-  return sort_prefix(left) == sort_prefix(right) && sort_prefix(left, 8) == sort_prefix(right, 8);
+  if (left.data() == right.data() || left.empty() || right.empty()) return left.size() == right.size();
+  const Head ours = head_of(left);
+  const Head theirs = head_of(right);
+  if (((ours.low ^ theirs.low) | (ours.high ^ theirs.high) | (left.size() ^ right.size())) != 0) return false;
+  return left.size() <= sizeof(Head) || left == right;
 }
 
 // As <, without a call where the first 16 bytes decide.
 [[gnu::always_inline]] inline bool bytes_before(std::string_view left, std::string_view right) {
-  const auto head = [](std::string_view bytes) {
-    return __uint128_t{sort_prefix(bytes)} << 64 | sort_prefix(bytes, 8);
-  };
-  const __uint128_t left_head = head(left);
-  const __uint128_t right_head = head(right);
-  return left_head != right_head ? left_head < right_head : left < right;
+  const Head ours = head_of(left);
+  const Head theirs = head_of(right);
+  const auto left_number = __uint128_t{__builtin_bswap64(ours.low)} << 64 | __builtin_bswap64(ours.high);
+  const auto right_number = __uint128_t{__builtin_bswap64(theirs.low)} << 64 | __builtin_bswap64(theirs.high);
+  return left_number != right_number ? left_number < right_number : left < right;
 }
 
 }  // namespace rowmill

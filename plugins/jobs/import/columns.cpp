@@ -28,7 +28,8 @@ Column parse_column(std::string_view text) {
   if (colon == 0) refuse(quote(text) + " names no family; write FAMILY:QUALIFIER, or _ to skip a field");
   return {.family = unescape(name.substr(0, colon)),
           .qualifier = unescape(name.substr(std::min(colon + 1, name.size()))),
-          .type = equals == std::string_view::npos ? Type::string : parse_type(text.substr(equals + 1))};
+          .type = equals == std::string_view::npos ? Type::string : parse_type(text.substr(equals + 1)),
+          .type_is_given = equals != std::string_view::npos};
 }
 
 Mapping map_by_position(Setup& job, std::string_view spec) {
@@ -105,10 +106,11 @@ void apply_types(std::vector<Column>& columns, std::string_view types) {
     const Column typed = parse_column(item);
     if (!known.contains(typed.name())) refuse(quote(typed.name()) + " is not one of the imported columns");
     Column& column = columns[known.number_of(typed.name())];
-    if (column.type != Type::string && column.type != typed.type)
+    if (column.type_is_given && column.type != typed.type)
       refuse(quote(typed.name()) + " is given two types");
     column.qualifier = typed.qualifier;
     column.type = typed.type;
+    column.type_is_given = true;
   }
 }
 
@@ -137,7 +139,10 @@ Mapping declare_mapping(Setup& job) {
     with_context("--type", [&] { apply_types(columns, types); });
     sort();
   }
-  for (Column& column : columns) column.target = job.writes_stored(column.name(), column.type);
+  for (Column& column : columns) {
+    if (!column.type_is_given) column.type = job.output_type(column.name()).value_or(Type::string);
+    column.target = job.writes_stored(column.name(), column.type);
+  }
   return mapping;
 }
 

@@ -14,6 +14,7 @@ struct Column {
   std::string family;
   std::string qualifier;
   Type type = Type::string;
+  bool type_is_given = false;  // otherwise it is the one that the table declares, or string
   Input<std::string_view> field;
   Target<std::string_view> target;
 

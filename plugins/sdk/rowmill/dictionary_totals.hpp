@@ -41,7 +41,7 @@ class DictionaryTotals {
     if (active_slots_ == nullptr) return false;
     Slot& slot = active_slots_[address_of(key) % slot_count];
     if (slot.key.data() != key.data() || slot.key.size() != key.size()) [[unlikely]]
-      return claim(slot, key, value);
+      return claim(slot, key.data(), key.size(), value);
     if constexpr (std::is_arithmetic_v<Value> && !std::is_same_v<Value, bool>) {
       if (is_sum_) [[likely]] {
         Sum{}(slot.total, value);
@@ -83,7 +83,8 @@ class DictionaryTotals {
 
   static uintptr_t address_of(std::string_view bytes) { return reinterpret_cast<uintptr_t>(bytes.data()); }
 
-  [[gnu::noinline]] bool claim(Slot& slot, std::string_view key, Value value) {
+  [[gnu::noinline]] bool claim(Slot& slot, const char* data, size_t size, Value value) {
+    const std::string_view key(data, size);
     const auto holds_key = [&](Extent extent) {
       return address_of(key) >= extent.begin && address_of(key) + key.size() <= extent.end;
     };

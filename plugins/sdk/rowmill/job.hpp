@@ -57,18 +57,30 @@ class JobAdapter {
 
   static int map(const rowmill_host* host, void* job, const rowmill_batch* input) {
     auto& self = *static_cast<JobAdapter*>(job);
-    Row row(*input, self.declared_);
-    return guarded(host, row.index(), [&] {
-      Emitter<Value>& out = self.emitter_;
-      out.start(host, *input);
-      const uint32_t* selection = input->selection;
-      const uint32_t count = selection != nullptr ? input->selected : input->rows;
-      for (uint32_t index = 0; index < count; ++index) {
-        row.move_to(selection != nullptr ? selection[index] : index);
-        self.job_.map(row, out);
-      }
-      out.finish();
+    uint32_t row = 0;
+    return guarded(host, row, [&] {
+      self.emitter_.start(host, *input);
+      self.map_rows(*input, row);
+      self.emitter_.finish();
     });
+  }
+
+  // If map throws, `failed_row` says at which.
+  [[gnu::noinline]] void map_rows(const rowmill_batch& input, uint32_t& failed_row) {
+    const ColumnView* columns = input.columns;
+    const uint32_t* selection = input.selection;
+    const uint32_t count = selection != nullptr ? input.selected : input.rows;
+    LazyKeys keys(input);
+    uint32_t row = 0;
+    try {
+      for (uint32_t index = 0; index < count; ++index) {
+        row = selection != nullptr ? selection[index] : index;
+        job_.map(Row(columns, keys, declared_, row), emitter_);
+      }
+    } catch (...) {
+      failed_row = row;
+      throw;
+    }
   }
 
   template <class Combiner>

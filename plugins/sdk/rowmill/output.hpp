@@ -25,7 +25,7 @@ class Output : public Reporter {
   template <class T, class Value>
   [[gnu::always_inline]] void put(std::string_view row, Target<T> column, const Value& value,
                                   int64_t timestamp = ROWMILL_NOW) {
-    rowmill_cell cell = start_cell(row, column.index, timestamp);
+    const size_t value_begin = start_cell(row, timestamp);
     if constexpr (std::same_as<T, std::string_view> && std::is_arithmetic_v<Value>) {
       append_number(data_, value);
     } else if constexpr (std::integral<T> && !std::same_as<T, bool>) {
@@ -35,15 +35,15 @@ class Output : public Reporter {
     } else {
       append_stored<T>(data_, value);
     }
-    end_cell(cell, "");
+    end_cell(column.index, value_begin, "", timestamp);
   }
 
   // Stores `value` as it is.
   void put(std::string_view row, TargetFamily family, std::string_view qualifier, std::string_view value,
            int64_t timestamp = ROWMILL_NOW) {
-    rowmill_cell cell = start_cell(row, family.index, timestamp);
+    const size_t value_begin = start_cell(row, timestamp);
     data_.append(value);
-    end_cell(cell, qualifier);
+    end_cell(family.index, value_begin, qualifier, timestamp);
   }
 
  private:
@@ -60,7 +60,8 @@ class Output : public Reporter {
     report_counts();
   }
 
-  [[gnu::always_inline]] rowmill_cell start_cell(std::string_view row, uint32_t target, int64_t timestamp) {
+  // Returns where the value begins.
+  [[gnu::always_inline]] size_t start_cell(std::string_view row, int64_t timestamp) {
     if (row.empty() || row.size() > max_row_bytes || timestamp < 0) [[unlikely]]
       refuse_cell(row, timestamp);
     if (!same_bytes(row, {data_.data() + row_begin_, row_size_})) {
@@ -68,24 +69,25 @@ class Output : public Reporter {
       row_size_ = static_cast<uint16_t>(row.size());
       data_.append(row);
     }
-    return {.timestamp = timestamp,
-            .row_begin = row_begin_,
-            .value_begin = static_cast<uint32_t>(data_.size()),
-            .target = target,
-            .row_size = row_size_,
-            .kind = put_kind};
+    return data_.size();
   }
 
-  [[gnu::always_inline]] void end_cell(rowmill_cell& cell, std::string_view qualifier) {
-    const size_t value_size = data_.size() - cell.value_begin;
-    const size_t size =
-        cell.row_size + declared().targets[cell.target].size() + qualifier.size() + value_size;
+  [[gnu::always_inline]] void end_cell(uint32_t target, size_t value_begin, std::string_view qualifier,
+                                       int64_t timestamp) {
+    const size_t value_size = data_.size() - value_begin;
+    const size_t size = row_size_ + declared().targets[target].size() + qualifier.size() + value_size;
     if (size > max_cell_bytes) [[unlikely]]
       refuse_size(size);
-    cell.value_size = static_cast<uint32_t>(value_size);
-    cell.qualifier_size = static_cast<uint32_t>(qualifier.size());
     if (!qualifier.empty()) data_.append(qualifier);
-    cells_.append_value(cell);
+    new (cells_.extend(sizeof(rowmill_cell)))
+        rowmill_cell{.timestamp = timestamp,
+                     .row_begin = row_begin_,
+                     .value_begin = static_cast<uint32_t>(value_begin),
+                     .value_size = static_cast<uint32_t>(value_size),
+                     .target = target,
+                     .qualifier_size = static_cast<uint32_t>(qualifier.size()),
+                     .row_size = row_size_,
+                     .kind = put_kind};
     if (data_.size() + cells_.size() >= batch_bytes) [[unlikely]]
       hand_over();
   }

@@ -14,74 +14,95 @@ namespace rowmill {
 
 // Whether a value stands for no value: empty, or Hive's \N.
 [[gnu::always_inline]] inline bool is_null(std::string_view value) {
-  return value.size() <= 2 && (value.empty() || value == "\\N");
+  return value.size() <= 2 && (value.empty() || (value.size() == 2 && value[0] == '\\' && value[1] == 'N'));
 }
+
+namespace detail {
+
+// A batch's keys, which the host decodes when they are first asked for.
+class LazyKeys {
+ public:
+  explicit LazyKeys(const rowmill_batch& batch) : batch_(batch) {}
+
+  [[gnu::always_inline]] const ColumnView& get() {
+    if (keys_ == nullptr) [[unlikely]]
+      load();
+    return *keys_;
+  }
+
+ private:
+  [[gnu::noinline]] void load() {
+    keys_ = batch_.keys(batch_.owner);
+    if (keys_ == nullptr) throw Error(ErrorCode::damaged, "the row keys cannot be read");
+  }
+
+  const rowmill_batch& batch_;
+  const ColumnView* keys_ = nullptr;
+};
+
+}  // namespace detail
 
 // A row of a table or a record of a file. It, and the bytes that it returns, are valid during one map call.
 class Row {
  public:
-  Row(const rowmill_batch& batch, const detail::Declared& declared) : batch_(batch), declared_(declared) {}
+  Row(const ColumnView* columns, detail::LazyKeys& keys, const detail::Declared& declared, uint32_t index)
+      : columns_(columns), keys_(keys), declared_(declared), index_(index) {}
 
   // A table row's key.
-  [[gnu::always_inline]] std::string_view key() const {
-    if (keys_ == nullptr) [[unlikely]]
-      load_keys();
-    return value_at(*keys_, index_);
-  }
+  [[gnu::always_inline]] std::string_view key() const { return value_at(keys_.get(), index_); }
 
   // A record's position in its file: for lines, the offset of the first byte.
   uint64_t position() const { return __builtin_bswap64(sort_prefix(key())); }
 
   // Nothing if the column or field is absent.
   [[gnu::always_inline]] std::optional<std::string_view> get(Input<std::string_view> input) const {
-    const ColumnView& column = batch_.columns[input.slot];
-    if (!is_present(column, index_)) return std::nullopt;
-    return value_at(column, index_);
+    if (!has(input.slot)) return std::nullopt;
+    const std::string_view value = bytes(input.slot);
+    return std::optional<std::string_view>(std::in_place, value.data(), value.size());
   }
 
   // Nothing if it is absent, empty or Hive's \N.
   [[gnu::always_inline]] std::optional<std::string_view> text(Input<std::string_view> input) const {
-    const std::optional<std::string_view> value = get(input);
-    return value && !is_null(*value) ? value : std::nullopt;
+    const std::string_view value = bytes(input.slot);
+    if (!has(input.slot) || is_null(value)) return std::nullopt;
+    return std::optional<std::string_view>(std::in_place, value.data(), value.size());
   }
 
   // Nothing if it is absent, empty or Hive's \N. Throws if it is anything else that is not a T.
   template <class T>
   [[gnu::always_inline]] std::optional<T> get(Input<T> input) const {
-    const std::optional<std::string_view> value = get(Input<std::string_view>{input.slot});
-    if (!value) return std::nullopt;
-    if (declared_.input_is_text[input.slot]) {
-      if (const std::optional<T> number = parse_number<T>(*value)) return number;
-    } else if (value->size() == sizeof(T)) [[likely]] {
-      return from_stored<T>(value->data());
+    if (!has(input.slot)) return std::nullopt;
+    const std::string_view value = bytes(input.slot);
+    if (declared_.reads_text) {
+      if (const std::optional<T> number = parse_number<T>(value)) return *number;
+    } else if (value.size() == sizeof(T)) [[likely]] {
+      return from_stored<T>(value.data());
     }
-    if (!is_null(*value)) refuse(input.slot, *value, type_of<T>(), sizeof(T));
+    if (!is_null(value)) refuse(declared_, input.slot, value, type_of<T>(), sizeof(T));
     return std::nullopt;
   }
 
-  void move_to(uint32_t index) { index_ = index; }
-  const uint32_t& index() const { return index_; }
-
  private:
-  [[gnu::noinline]] void load_keys() const {
-    keys_ = batch_.keys(batch_.owner);
-    if (keys_ == nullptr) throw Error(ErrorCode::damaged, "the row keys cannot be read");
+  // Nothing takes a Row's address, so that it can live in registers.
+  [[gnu::always_inline]] bool has(uint32_t slot) const { return is_present(columns_[slot], index_); }
+  [[gnu::always_inline]] std::string_view bytes(uint32_t slot) const {
+    return value_at(columns_[slot], index_);
   }
 
-  [[noreturn, gnu::noinline]] void refuse(uint32_t slot, std::string_view value, Type type,
-                                          size_t width) const {
-    std::string message = declared_.inputs[slot] + " holds " + quote(value) + ", which is not of type ";
+  [[noreturn, gnu::noinline]] static void refuse(const detail::Declared& declared, uint32_t slot,
+                                                 std::string_view value, Type type, size_t width) {
+    std::string message = declared.inputs[slot] + " holds " + quote(value) + ", which is not of type ";
     message += type_name(type);
-    if (!declared_.input_is_text[slot]) {
+    if (!declared.reads_text) {
       message += ": its width is " + std::to_string(value.size()) + " bytes, not " + std::to_string(width);
     }
     throw Error(ErrorCode::invalid, message);
   }
 
-  const rowmill_batch& batch_;
+  const ColumnView* columns_;
+  detail::LazyKeys& keys_;
   const detail::Declared& declared_;
-  mutable const ColumnView* keys_ = nullptr;
-  uint32_t index_ = 0;
+  uint32_t index_;
 };
 
 }  // namespace rowmill

@@ -37,7 +37,7 @@ struct Counter {
 // Records that gave no output because what the job needs is absent, empty or Hive's \N.
 inline constexpr Counter skipped_records{0};
 
-// `text` as a string of the filter language.
+// `text` in the quotes of the filter language, which reads any \xHH in it as a byte.
 inline std::string filter_string(std::string_view text) {
   std::string quoted = "'";
   for (const char byte : text) quoted.append(byte == '\'' ? 2 : 1, byte);
@@ -50,7 +50,7 @@ namespace detail {
 struct Declared {
   std::vector<std::string> inputs;   // for messages
   std::vector<std::string> targets;  // F:Q, or F
-  std::vector<bool> input_is_text;
+  bool reads_text = false;           // fields of files, not columns of tables
   std::vector<std::string> counters{"SKIPPED_RECORDS"};
 };
 
@@ -163,7 +163,7 @@ class Setup {
 
   uint32_t add_input(std::string description, bool is_text) {
     declared_.inputs.push_back(std::move(description));
-    declared_.input_is_text.push_back(is_text);
+    declared_.reads_text = is_text;
     return static_cast<uint32_t>(declared_.inputs.size() - 1);
   }
 
