@@ -33,7 +33,9 @@ class Master final : public caf::event_based_actor {
     if (node_.on_demand) delayed_send(this, first_session_patience, Continue{});
     return {
         [this](const Arrival& arrival) {
-          const Reply reply(node_.transport, arrival.peer, arrival.frame.id());
+          Reply reply(node_.transport, arrival.peer, arrival.frame.id());
+          if (arrival.frame.is<wire::Mutate>() || arrival.frame.is<wire::Operate>())
+            reply.hold(arrival.frame);
           reply.guard([&] { dispatch(arrival.frame, reply); });
         },
         [this](const LongScan& scan) { scan.reply.guard([&] { start_reader(scan); }); },

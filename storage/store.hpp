@@ -23,10 +23,6 @@ struct StoreOptions {
   size_t memtable_bytes = size_t{128} << 20;
   // Told of what no caller is waiting to hear: a torn log tail that was dropped, a failed background flush.
   std::function<void(const std::string&)> warn = [](const std::string&) {};
-  // Told, on a background thread, of a region whose segments hold more than `region_bytes`, again and again
-  // until it is split. It must not block.
-  uint64_t region_bytes = uint64_t{1} << 30;
-  std::function<void(RegionId)> outgrown = [](RegionId) {};
 };
 
 // As a Completion, with one result for each operation if they succeeded.

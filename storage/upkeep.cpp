@@ -170,7 +170,6 @@ void Upkeep::compact_fully(const Background::Request& request) {
 void Upkeep::compact_due(RegionId region, bool closing) {
   const std::optional<Region> part = regions_.find(region);
   if (!part || !part->schema) return;
-  if (!closing && part->segment_bytes(part->layers) > options_.region_bytes) options_.outgrown(region);
   const std::vector<Run> runs = runs_of(*part);
   const Run chosen = choose_compaction(runs);
   if (chosen.layers == 0 ||

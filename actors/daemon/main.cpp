@@ -24,6 +24,8 @@ namespace fs = std::filesystem;
 using Lock = wire::StoreFolder::Lock;
 
 constexpr int starter_pipe = 3;
+// Of requests that wait to be handled or logged.
+constexpr size_t max_waiting_bytes = size_t{16} << 20;
 // Whatever is still running this long after the daemon began to end is cut short, which the store survives.
 constexpr unsigned shutdown_seconds = 4;
 
@@ -132,7 +134,7 @@ void serve(const Config& config, bool on_demand) {
                               folder.run_folder() / "plugins");
   JobHistory history(environment, folder.path() / "jobs");
   WorkerPool workers(folder, transport, config.cores);
-  transport.listen(folder.endpoint());
+  transport.listen(folder.endpoint(), max_waiting_bytes);
   run_actors({config, folder, transport, store, coordinator, catalog, snapshots, plugins, workers, history,
               on_demand},
              signals);

@@ -19,6 +19,10 @@ class Reply {
   const wire::Peer& peer() const { return peer_; }
   uint64_t id() const { return id_; }
 
+  // Keeps the request's frame alive for as long as this or a copy is, so that it counts against the bytes
+  // that the transport takes in.
+  void hold(const wire::Frame& request) { request_ = request.owner(); }
+
   template <class Message>
   void send(const Message& message) const {
     transport_->send(peer_, wire::encode(id_, message));
@@ -43,6 +47,7 @@ class Reply {
   wire::Transport* transport_;
   wire::Peer peer_;
   uint64_t id_;
+  std::shared_ptr<const void> request_;
 };
 
 }  // namespace rowmill::actors

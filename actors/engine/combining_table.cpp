@@ -19,6 +19,7 @@ constexpr unsigned first_slot_bits = 12;
 constexpr unsigned cached_slot_bits = 16;
 // With fewer returning keys than one in so many, the input is sorted or its keys are nearly all distinct.
 constexpr size_t rare_returns = 1000;
+constexpr size_t drain_lookahead = 64;
 constexpr size_t emitted_bytes = size_t{256} << 10;
 
 uint64_t mix(uint64_t left, uint64_t right) {
@@ -42,6 +43,7 @@ CombiningTable::CombiningTable(uint32_t value_width, size_t budget_bytes, Fold f
       emit_(std::move(emit)),
       seed_(mix(std::random_device()(), 0xA076'1D64'78BD'642F)) {
   allocate(first_slot_bits);
+  long_keys_.reserve(64);  // so that a prefetch always has an address to start from
 }
 
 void CombiningTable::add(const Batch& records) {
@@ -55,6 +57,8 @@ void CombiningTable::drain() {
   std::vector<ColumnBuilder> columns;
   for (size_t index = 0; index < slot_count(); ++index) {
     char* slot = slots_.get() + index * slot_bytes_;
+    if (!long_keys_.empty() && index + drain_lookahead < slot_count())
+      prefetch_long_key(slot + drain_lookahead * slot_bytes_);
     if (load<Head>(slot).high == 0) continue;
     if (columns.empty()) {
       columns.emplace_back();
@@ -135,12 +139,7 @@ void CombiningTable::add_part(const Batch& records, uint32_t begin, uint32_t cou
     __builtin_prefetch(places[index] + sizeof(Head));
   }
 
-  for (uint32_t index = 0; index < long_count; ++index) {
-    const auto found = load<Head>(places[long_ones[index]]);
-    const char* stored = long_keys_.data() + (found.high >= long_key_mark ? found.high - long_key_mark : 0);
-    __builtin_prefetch(stored);
-    __builtin_prefetch(stored + 48);
-  }
+  for (uint32_t index = 0; index < long_count; ++index) prefetch_long_key(places[long_ones[index]]);
 
   const char* const end = first + slot_count() * stride;
   const char* previous = nullptr;
@@ -183,6 +182,13 @@ inline uint64_t CombiningTable::hash_of(Head head) const {
 inline std::string_view CombiningTable::long_key(Head head) const {
   const char* stored = long_keys_.data() + (head.high - long_key_mark);
   return {stored + sizeof(uint32_t), load<uint32_t>(stored)};
+}
+
+inline void CombiningTable::prefetch_long_key(const char* slot) const {
+  const uint64_t high = load<Head>(slot).high;
+  const char* stored = long_keys_.data() + (high >= long_key_mark ? high - long_key_mark : 0);
+  __builtin_prefetch(stored);
+  __builtin_prefetch(stored + 56);
 }
 
 inline std::string_view CombiningTable::key_in(const char* slot) const {

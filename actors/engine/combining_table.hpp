@@ -38,6 +38,7 @@ class CombiningTable {
   void add_part(const Batch& records, uint32_t begin, uint32_t count);
   uint64_t hash_of(Head head) const;
   std::string_view long_key(Head head) const;
+  void prefetch_long_key(const char* slot) const;
   std::string_view key_in(const char* slot) const;
   size_t slot_count() const { return size_t{1} << slot_bits_; }
   char* home_of(uint64_t hash) const { return slots_.get() + (hash >> (64 - slot_bits_)) * slot_bytes_; }

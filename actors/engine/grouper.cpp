@@ -62,6 +62,8 @@ void Grouper::gather(std::span<const Piece> pieces) {
     for (uint32_t row = run.begin; row < run.begin + run.stretch.records; ++row, ++next) {
       keys_[next] = to_abi(stored_value(keys, row));
       values_[next] = to_abi(stored_value(values, row));
+      // Here memory is read in order, which is much cheaper than in the order of the keys.
+      __builtin_prefetch(values_[next].data, 0, 2);
     }
   }
 }

@@ -2,6 +2,7 @@
 
 #include <sys/eventfd.h>
 
+#include <atomic>
 #include <chrono>
 #include <map>
 #include <mutex>
@@ -25,14 +26,44 @@ constexpr auto probe_interval = 50ms;
 constexpr int probes_per_disconnect = 4;
 
 constexpr int frames_per_turn = 256;
+constexpr int unread_frames_per_peer = 128;
 constexpr int parting_milliseconds = 200;
+
+// What wakes the transport's thread, and the bytes of received frames that are still alive. Frames may
+// outlive the transport.
+struct Intake {
+  void ring() const { ::eventfd_write(doorbell.get(), 1); }
+  bool is_full() const { return held > limit; }
+
+  Descriptor doorbell{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
+  std::atomic<size_t> held = 0;
+  std::atomic<size_t> limit = SIZE_MAX;
+};
+
+class HeldFrame {
+ public:
+  HeldFrame(std::shared_ptr<Intake> intake, zmq::message_t message)
+      : intake_(std::move(intake)), message_(std::move(message)) {
+    intake_->held += message_.size();
+  }
+  HeldFrame(const HeldFrame&) = delete;
+  ~HeldFrame() {
+    if (intake_->held.fetch_sub(message_.size()) > intake_->limit) intake_->ring();
+  }
+
+  std::string_view bytes() const { return message_.to_string_view(); }
+
+ private:
+  std::shared_ptr<Intake> intake_;
+  zmq::message_t message_;
+};
 
 }  // namespace
 
 class Transport::State {
  public:
-  State() : doorbell_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
-    if (!doorbell_) throw Error::from_errno("cannot make an eventfd");
+  State() {
+    if (!intake_->doorbell) throw Error::from_errno("cannot make an eventfd");
   }
 
   void start(Handlers handlers) {
@@ -49,15 +80,17 @@ class Transport::State {
     thread_ = {};
   }
 
-  void listen(const std::string& endpoint) {
+  void listen(const std::string& endpoint, size_t max_held_bytes) {
     zmq::socket_t router = make_socket(context_, zmq::socket_type::router);
     router.set(zmq::sockopt::linger, parting_milliseconds);
     router.set(zmq::sockopt::router_mandatory, true);
+    router.set(zmq::sockopt::rcvhwm, unread_frames_per_peer);
     router.set(zmq::sockopt::backlog, 4096);
     router.set(zmq::sockopt::maxmsgsize, int64_t{UINT32_MAX});
     zmq::socket_t disconnects = watch_disconnects(context_, router);
     with_context("cannot listen on " + endpoint, [&] { router.bind(endpoint); });
     const std::lock_guard lock(mutex_);
+    intake_->limit = max_held_bytes;
     new_router_ = std::move(router);
     new_disconnects_ = std::move(disconnects);
     ring();
@@ -82,13 +115,13 @@ class Transport::State {
   }
 
  private:
-  void ring() { ::eventfd_write(doorbell_.get(), 1); }
+  void ring() { intake_->ring(); }
 
   void turn() {
-    std::vector<zmq::pollitem_t> items{{nullptr, doorbell_.get(), ZMQ_POLLIN, 0}};
+    std::vector<zmq::pollitem_t> items{{nullptr, intake_->doorbell.get(), ZMQ_POLLIN, 0}};
     if (router_) {
       items.push_back({disconnects_.handle(), 0, ZMQ_POLLIN, 0});
-      items.push_back({router_.handle(), 0, ZMQ_POLLIN, 0});
+      items.push_back({router_.handle(), 0, static_cast<short>(intake_->is_full() ? 0 : ZMQ_POLLIN), 0});
     }
     for (auto& [peer, dealer] : dealers_) items.push_back({dealer.handle(), 0, ZMQ_POLLIN, 0});
     zmq_poll(items.data(), static_cast<int>(items.size()), probes_left_ > 0 ? probe_interval.count() : -1);
@@ -122,7 +155,8 @@ class Transport::State {
 
   void receive_from_router() {
     zmq::message_t identity;
-    for (int count = 0; count < frames_per_turn && router_.recv(identity, zmq::recv_flags::dontwait);
+    for (int count = 0;
+         count < frames_per_turn && !intake_->is_full() && router_.recv(identity, zmq::recv_flags::dontwait);
          ++count) {
       const Peer& peer = *callers_.insert(identity.to_string()).first;
       zmq::message_t frame;
@@ -138,7 +172,8 @@ class Transport::State {
 
   void deliver(const Peer& peer, zmq::message_t message) {
     try {
-      handlers_.receive(peer, Frame(from_zmq(std::move(message))));
+      const auto held = std::make_shared<HeldFrame>(intake_, std::move(message));
+      handlers_.receive(peer, Frame({held->bytes(), held}));
     } catch (const std::exception& failure) {
       refuse(peer, Error::from(failure));
     }
@@ -150,7 +185,7 @@ class Transport::State {
 
   void send_queued() {
     eventfd_t rings = 0;
-    ::eventfd_read(doorbell_.get(), &rings);
+    ::eventfd_read(intake_->doorbell.get(), &rings);
     {
       const std::lock_guard lock(mutex_);
       sending_.swap(outbox_);
@@ -176,7 +211,7 @@ class Transport::State {
   }
 
   zmq::context_t context_;
-  Descriptor doorbell_;
+  std::shared_ptr<Intake> intake_ = std::make_shared<Intake>();
   Handlers handlers_;
 
   // Handed to the thread under the mutex.
@@ -202,7 +237,9 @@ Transport::~Transport() { stop(); }
 
 void Transport::start(Handlers handlers) { state_->start(std::move(handlers)); }
 void Transport::stop() { state_->stop(); }
-void Transport::listen(const std::string& endpoint) { state_->listen(endpoint); }
+void Transport::listen(const std::string& endpoint, size_t max_held_bytes) {
+  state_->listen(endpoint, max_held_bytes);
+}
 Peer Transport::connect(const std::string& endpoint) { return state_->connect(endpoint); }
 void Transport::send(const Peer& peer, Buffer frame) { state_->send(peer, std::move(frame)); }
 

@@ -34,8 +34,9 @@ class Transport {
   // No handler runs after it returns.
   void stop();
 
-  // At most once. Throws if the address cannot be bound.
-  void listen(const std::string& endpoint);
+  // At most once. Throws if the address cannot be bound. While the frames received here that are still alive
+  // pass `max_held_bytes` it reads no more, which slows their senders.
+  void listen(const std::string& endpoint, size_t max_held_bytes = SIZE_MAX);
   Peer connect(const std::string& endpoint);
 
   // Never waits. A frame to a peer that is gone is dropped.

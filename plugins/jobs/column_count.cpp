@@ -7,7 +7,9 @@ struct ColumnCount {
 
   explicit ColumnCount(rowmill::Setup& job)
       : column(job.reads(job.param("column", "column:source", "the column whose values are counted"))),
-        count(job.writes<int32_t>("column:count")) {}
+        count(job.writes<int32_t>("column:count")) {
+    job.map_depends_only_on_columns();
+  }
 
   void map(const rowmill::Row& row, rowmill::Emitter<int64_t>& out) const {
     const auto value = row.text(column);

@@ -147,6 +147,37 @@ TEST_F(JobResults, UrlCountOverEveryKindOfRcFile) {
   EXPECT_THAT(ok({"describe", "result"}), HasSubstr("type:count=string"));
 }
 
+TEST_F(JobResults, UsersJobsOverADictionaryColumn) {
+  std::filesystem::copy(ROWMILL_BUILD_DIR "/test-plugins/sales.so", store_folder / "plugins");
+  std::map<std::string, std::pair<int, size_t>> totals;
+  std::map<std::string, int> sales;
+  std::string text;
+  std::string first_sale;
+  for (int number = 10'000; number < 30'000; ++number) {
+    const std::string shop = number % 10 == 0 ? "" : "s" + word(40);
+    const size_t amount = random() % 100'000;
+    text += fmt::format("{}\t{}\t{}\n", number, shop, amount);
+    if (shop.empty()) continue;
+    ++sales[shop];
+    if (shop == "s0" && first_sale.empty()) first_sale = std::to_string(number);
+    for (const std::string& key : {shop, shop.substr(0, 1)})
+      totals[key] = {totals[key].first + 1, std::max(totals[key].second, amount)};
+  }
+  write("t.tsv", text);
+  ok({"import", "t", "t.tsv", "--columns", "ROW,s:shop,s:amount=int"});
+  std::map<std::string, std::string> summaries;
+  for (const auto& [key, total] : totals) summaries[key] = fmt::format("{} {}", total.first, total.second);
+  expect_result({"sales", "--input", "table:t"}, as_scanned(summaries, "s:summary"));
+  expect_result({"shops", "--input", "table:t"}, as_scanned(sales, "s:sales"));
+
+  const std::string summary = summary_of({"run", "shops", "--input", "table:t", "--output", "table:r"});
+  EXPECT_THAT(summary, ContainsRegex("SKIPPED_RECORDS +2000\n"));
+  EXPECT_THAT(summary, ContainsRegex("MAP_OUTPUT_RECORDS +18000\n"));
+  EXPECT_THAT(fails(1, {"run", "shops", "--input", "table:t", "--output", "table:none", "-D", "refuse=s0",
+                        "--stop", first_sale + "0"}),
+              HasSubstr("row '" + first_sale + "' of table 't': refused"));
+}
+
 TEST_F(JobResults, RecordsWithoutTheFieldAreSkippedAndCounted) {
   ok({"create", "t", "column"});
   for (const auto& [row, cell] :

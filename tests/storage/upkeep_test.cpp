@@ -196,15 +196,13 @@ TEST_F(StoreUpkeep, ARowThatHasGrownSlowToReadIsFlushed) {
   EXPECT_TRUE(eventually([&] { return table.store->stats(table.region).segments > 0; }));
 }
 
-TEST_F(StoreUpkeep, ARegionThatOutgrowsItsSizeIsReportedAndSplitsInTheMiddle) {
-  std::atomic<RegionId> outgrown = 0;
-  const Harness table(disk,
-                      {.region_bytes = 60'000, .outgrown = [&](RegionId region) { outgrown = region; }});
+TEST_F(StoreUpkeep, ARegionSplitsInTheMiddleWithoutCopying) {
+  const Harness table(disk);
   std::vector<RowMutations> rows(1000);
   for (int row = 0; row < 1000; ++row) rows[row] = put(numbered(row), noise(100, static_cast<uint64_t>(row)));
   table.write(rows);
   table.flush();
-  ASSERT_TRUE(eventually([&] { return outgrown == table.region; }));
+  ASSERT_GT(table.store->stats(table.region).segment_bytes, 100'000);
 
   const Rows before = table.read();
   const uint64_t written = disk.segment_bytes_written;

@@ -4,6 +4,7 @@
 #include <rowmill/values.hpp>
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -22,6 +23,22 @@ class DictionaryTotals {
   void combine_with() {
     is_sum_ = std::is_same_v<Combiner, Sum>;
     fold_ = [](Value& total, const Value& value) { Combiner{}(total, value); };
+  }
+
+  bool combines() const { return fold_ != nullptr; }
+
+  // `value` combined with itself, so as to stand for `times` of it.
+  Value repeated(const Value& value, uint32_t times) const {
+    Value total = value;
+    if constexpr (std::is_integral_v<Value> && !std::is_same_v<Value, bool>) {
+      if (is_sum_ && !__builtin_mul_overflow(value, times, &total)) return total;
+      total = value;
+    }
+    for (uint32_t bit = std::bit_floor(times) / 2; bit != 0; bit /= 2) {
+      fold_(total, Value(total));
+      if ((times & bit) != 0) fold_(total, value);
+    }
+    return total;
   }
 
   void start(const rowmill_batch& input) {

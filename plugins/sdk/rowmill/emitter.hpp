@@ -25,7 +25,7 @@ class JobAdapter;
 // Counters and notes, for both map and reduce.
 class Reporter {
  public:
-  void count(Counter counter, int64_t amount = 1) { counts_[counter.index] += amount; }
+  void count(Counter counter, int64_t amount = 1) { counts_[counter.index] += amount * weight_; }
   void skip() { count(skipped_records); }
   // A line in the job's summary.
   void note(std::string_view text) const { host_->note(host_->self, to_abi(text)); }
@@ -39,6 +39,10 @@ class Reporter {
   const rowmill_host* host() const { return host_; }
   const detail::Declared& declared() const { return declared_; }
 
+  // How many equal rows the call in progress stands for.
+  uint32_t weight() const { return weight_; }
+  void set_weight(uint32_t rows) { weight_ = rows; }
+
   void report_counts() {
     for (size_t index = 0; index < counts_.size(); ++index) {
       host_->count(host_->self, to_abi(declared_.counters[index]), std::exchange(counts_[index], 0));
@@ -49,6 +53,7 @@ class Reporter {
   const rowmill_host* host_ = nullptr;
   const detail::Declared& declared_;
   std::vector<int64_t> counts_;
+  uint32_t weight_ = 1;
 };
 
 template <JobValue Value>
@@ -58,8 +63,10 @@ class Emitter : public Reporter {
 
   // Copies both.
   [[gnu::always_inline]] void emit(std::string_view key, const Value& value) {
-    ++emitted_;
+    emitted_ += weight();
     if constexpr (value_width<Value> != 0) {
+      if (weight() != 1) [[unlikely]]
+        return emit_weighted(key.data(), key.size(), value);
       if (totals_.absorb(key, value)) return;
     }
     append(key, value);
@@ -82,6 +89,10 @@ class Emitter : public Reporter {
     if (keys_.rows() > 0) hand_over();
     host()->count(host()->self, to_abi("MAP_OUTPUT_RECORDS"), std::exchange(emitted_, 0));
     report_counts();
+  }
+
+  [[gnu::noinline]] void emit_weighted(const char* key, size_t key_size, Value value) {
+    append({key, key_size}, totals_.repeated(value, weight()));
   }
 
   [[gnu::always_inline]] void append(std::string_view key, const Value& value) {

@@ -13,6 +13,7 @@
 #pragma once
 
 #include <rowmill/abi.h>
+#include <rowmill/code_counts.hpp>
 #include <rowmill/emitter.hpp>
 #include <rowmill/output.hpp>
 #include <rowmill/plugin.hpp>
@@ -20,6 +21,9 @@
 #include <rowmill/setup.hpp>
 #include <rowmill/values.hpp>
 #include <rowmill/words.hpp>
+
+#include <numeric>
+#include <vector>
 
 namespace rowmill::detail {
 
@@ -60,9 +64,41 @@ class JobAdapter {
     uint32_t row = 0;
     return guarded(host, row, [&] {
       self.emitter_.start(host, *input);
-      self.map_rows(*input, row);
+      self.can_map_by_value(*input) ? self.map_values(*input, row) : self.map_rows(*input, row);
       self.emitter_.finish();
     });
+  }
+
+  bool can_map_by_value(const rowmill_batch& input) const {
+    return declared_.map_is_pure && emitter_.totals_.combines() && input.column_count == 1 &&
+           input.columns[0].codes != nullptr;
+  }
+
+  // Calls map for one row of each value, weighted by how many rows have it.
+  [[gnu::noinline]] void map_values(const rowmill_batch& input, uint32_t& failed_row) {
+    const ColumnView& column = input.columns[0];
+    const std::vector<uint32_t> counts = count_codes(input);
+    // Row r of this column has value r, and its last row is absent.
+    std::vector<uint16_t> codes(counts.size());
+    std::iota(codes.begin(), codes.end() - 1, 0);
+    std::vector<uint8_t> present(column.values / 8 + 1, 0xFF);
+    present.back() = static_cast<uint8_t>((1U << column.values % 8) - 1);
+    ColumnView values = column;
+    values.codes = reinterpret_cast<const char*>(codes.data());
+    values.present = present.data();
+
+    LazyKeys keys(nullptr);
+    for (uint32_t code = 0; code < counts.size(); ++code) {
+      if (counts[code] == 0) continue;
+      emitter_.set_weight(counts[code]);
+      try {
+        job_.map(Row(&values, keys, declared_, code), emitter_);
+      } catch (...) {
+        failed_row = first_row_with_code(input, code);
+        throw;
+      }
+    }
+    emitter_.set_weight(1);
   }
 
   // If map throws, `failed_row` says at which.
@@ -70,7 +106,7 @@ class JobAdapter {
     const ColumnView* columns = input.columns;
     const uint32_t* selection = input.selection;
     const uint32_t count = selection != nullptr ? input.selected : input.rows;
-    LazyKeys keys(input);
+    LazyKeys keys(declared_.map_is_pure ? nullptr : &input);
     uint32_t row = 0;
     try {
       for (uint32_t index = 0; index < count; ++index) {

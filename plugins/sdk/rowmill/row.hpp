@@ -22,7 +22,8 @@ namespace detail {
 // A batch's keys, which the host decodes when they are first asked for.
 class LazyKeys {
  public:
-  explicit LazyKeys(const rowmill_batch& batch) : batch_(batch) {}
+  // Null for a job that has promised not to ask.
+  explicit LazyKeys(const rowmill_batch* batch) : batch_(batch) {}
 
   [[gnu::always_inline]] const ColumnView& get() {
     if (keys_ == nullptr) [[unlikely]]
@@ -32,11 +33,13 @@ class LazyKeys {
 
  private:
   [[gnu::noinline]] void load() {
-    keys_ = batch_.keys(batch_.owner);
+    if (batch_ == nullptr)
+      throw Error(ErrorCode::invalid, "map reads the row's key despite map_depends_only_on_columns");
+    keys_ = batch_->keys(batch_->owner);
     if (keys_ == nullptr) throw Error(ErrorCode::damaged, "the row keys cannot be read");
   }
 
-  const rowmill_batch& batch_;
+  const rowmill_batch* batch_;
   const ColumnView* keys_ = nullptr;
 };
 

@@ -51,6 +51,7 @@ struct Declared {
   std::vector<std::string> inputs;   // for messages
   std::vector<std::string> targets;  // F:Q, or F
   bool reads_text = false;           // fields of files, not columns of tables
+  bool map_is_pure = false;
   std::vector<std::string> counters{"SKIPPED_RECORDS"};
 };
 
@@ -117,6 +118,11 @@ class Setup {
   std::optional<std::string_view> file_option(std::string_view name) const {
     return detail::find_value({setup_.file_options, setup_.file_option_count}, name);
   }
+
+  // Promises that what map emits and counts depends on nothing but the columns that it reads, so not on the
+  // row's key. A job with one column and a combiner is then called once for all rows of a batch that share a
+  // value.
+  void map_depends_only_on_columns() { declared_.map_is_pure = true; }
 
   // Only rows that pass reach map. The command's own --filter narrows them further.
   void filter(std::string_view expression) { declare(ROWMILL_FILTER, "", expression); }
