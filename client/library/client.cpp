@@ -1,5 +1,7 @@
 #include "client/library/client.hpp"
 
+#include <endian.h>
+
 #include <algorithm>
 #include <thread>
 
@@ -16,10 +18,57 @@ CellKind kind_of_delete(bool of_column, bool of_one_version) {
   return of_one_version ? CellKind::delete_family_version : CellKind::delete_family;
 }
 
+// Calls `take` with each cell, and with its row's key if it is the row's first.
+template <class Take>
+void read_cells(Scanner&& scanner, const Take& take) {
+  while (const std::optional<Batch> page = scanner.next_page()) {
+    for (uint32_t index = 0; index < page->rows; ++index) {
+      const PageCell cell = page_cell(*page, index);
+      take(cell.row, Cell{std::string(cell.family), std::string(cell.qualifier), cell.timestamp,
+                          std::string(cell.value)});
+    }
+  }
+}
+
+// A braced list would copy it.
+template <class T>
+std::vector<T> only(T element) {
+  std::vector<T> list;
+  list.push_back(std::move(element));
+  return list;
+}
+
 }  // namespace
 
-Scanner::Scanner(Connection& connection, const wire::Scan& request) : connection_(connection) {
-  accept(connection_.call(request));
+int64_t counter_value(std::string_view stored) {
+  if (stored.size() != sizeof(int64_t)) throw Error(ErrorCode::invalid, "a counter is 8 bytes long");
+  return static_cast<int64_t>(be64toh(load<uint64_t>(stored.data())));
+}
+
+RowMutations one_put(std::string row, std::string family, std::string qualifier, std::string value,
+                     int64_t timestamp) {
+  return {std::move(row), only(Mutation{CellKind::put, std::move(family), std::move(qualifier), timestamp,
+                                        std::move(value)})};
+}
+
+std::vector<Mutation> deletes_of(std::vector<ColumnSelector> columns, Versions versions,
+                                 std::optional<int64_t> timestamp) {
+  // "Now" would spare versions dated in the future. A delete never hides a later write, whatever its date.
+  constexpr int64_t latest_timestamp = timestamp_now - 1;
+  for (const ColumnSelector& column : columns) check_family_name(column.family);
+  if (columns.empty()) columns.emplace_back();
+  std::vector<Mutation> deletes;
+  deletes.reserve(columns.size());
+  for (const ColumnSelector& column : columns) {
+    deletes.push_back(
+        {kind_of_delete(column.qualifier.has_value(), timestamp && versions == Versions::exactly),
+         column.family, column.qualifier.value_or(""), timestamp.value_or(latest_timestamp)});
+  }
+  return deletes;
+}
+
+Scanner::Scanner(Connection& connection, wire::Page first) : connection_(connection) {
+  accept(std::move(first));
 }
 
 Scanner::~Scanner() {
@@ -43,6 +92,13 @@ std::optional<Batch> Scanner::next_page() {
   return std::exchange(ready_, {});
 }
 
+Cells Pending<Cells>::wait() {
+  Cells cells;
+  read_cells(Scanner(*connection_, first_.wait()),
+             [&](std::string_view /*row*/, Cell cell) { cells.push_back(std::move(cell)); });
+  return cells;
+}
+
 void Table::create(Schema schema, std::vector<std::string> splits) {
   connection_->call(wire::CreateTable{name_, std::move(schema), std::move(splits)});
 }
@@ -58,6 +114,10 @@ bool Table::exists() {
 }
 
 wire::TableInfo Table::describe() { return connection_->call(wire::DescribeTable{name_}); }
+void Table::alter(SchemaChange change) { connection_->call(wire::AlterTable{name_, std::move(change)}); }
+void Table::split(std::optional<std::string> row) {
+  connection_->call(wire::SplitTable{name_, std::move(row)});
+}
 void Table::set_enabled(bool enabled) { connection_->call(wire::SetTableEnabled{name_, enabled}); }
 void Table::drop() { connection_->call(wire::DropTable{name_}); }
 void Table::truncate() { connection_->call(wire::TruncateTable{name_}); }
@@ -76,41 +136,62 @@ Pending<wire::Done> Table::write(std::vector<RowMutations> rows) {
 
 void Table::put(std::string row, std::string family, std::string qualifier, std::string value,
                 int64_t timestamp) {
-  std::vector<RowMutations> rows(1);
-  rows[0].row = std::move(row);
-  rows[0].mutations.push_back(
-      {CellKind::put, std::move(family), std::move(qualifier), timestamp, std::move(value)});
-  write(std::move(rows)).wait();
+  write(only(one_put(std::move(row), std::move(family), std::move(qualifier), std::move(value), timestamp)))
+      .wait();
 }
 
 void Table::remove(std::string row, std::vector<ColumnSelector> columns, std::optional<int64_t> timestamp) {
-  // "Now" would spare versions dated in the future. A delete never hides a later write, whatever its date.
-  constexpr int64_t latest_timestamp = timestamp_now - 1;
-  for (const ColumnSelector& column : columns) check_family_name(column.family);
-  if (columns.empty()) columns.emplace_back();
-  std::vector<RowMutations> rows(1);
-  rows[0].row = std::move(row);
-  for (const ColumnSelector& column : columns) {
-    rows[0].mutations.push_back({kind_of_delete(column.qualifier.has_value(), timestamp.has_value()),
-                                 column.family, column.qualifier.value_or(""),
-                                 timestamp.value_or(latest_timestamp)});
-  }
-  write(std::move(rows)).wait();
+  mutate(std::move(row), deletes_of(std::move(columns), Versions::exactly, timestamp));
 }
 
-std::vector<Cell> Table::get(std::string_view row, ScanSpec what) {
+void Table::mutate(std::string row, std::vector<Mutation> mutations) {
+  write(only(RowMutations{std::move(row), std::move(mutations)})).wait();
+}
+
+bool Table::check_and_mutate(std::string row, Condition condition, std::vector<Mutation> mutations) {
+  return apply({std::move(row), std::move(condition), std::move(mutations)}).applied;
+}
+
+int64_t Table::increment(std::string row, std::string family, std::string qualifier, int64_t amount) {
+  const Update update{UpdateKind::increment, std::move(family), std::move(qualifier), amount};
+  return counter_value(apply({.row = std::move(row), .updates = {update}}).values.at(0));
+}
+
+std::string Table::append(std::string row, std::string family, std::string qualifier, std::string suffix) {
+  Update update{UpdateKind::append, std::move(family), std::move(qualifier), 0, std::move(suffix)};
+  return apply({.row = std::move(row), .updates = only(std::move(update))}).values.at(0);
+}
+
+RowResult Table::apply(RowOperation operation) {
+  wire::Results reply = operate(only(std::move(operation))).wait();
+  if (!reply.failures.empty()) throw to_error(reply.failures.begin()->second);
+  return std::move(reply.results.at(0));
+}
+
+Pending<wire::Results> Table::operate(std::vector<RowOperation> operations) {
+  return connection_->send(wire::Operate{name_, std::move(operations)});
+}
+
+Pending<Cells> Table::start_get(std::string_view row, ScanSpec what) {
   check_row_key(row);
   what.range = KeyRange::only(row);
-  std::vector<Cell> cells;
-  Scanner scanner = scan(std::move(what));
-  while (const std::optional<Batch> page = scanner.next_page()) {
-    for (uint32_t index = 0; index < page->rows; ++index) {
-      const PageCell cell = page_cell(*page, index);
-      cells.push_back(
-          {std::string(cell.family), std::string(cell.qualifier), cell.timestamp, std::string(cell.value)});
-    }
-  }
-  return cells;
+  return {*connection_, wire::Scan{name_, std::move(what)}};
+}
+
+std::vector<Cells> Table::get_many(const std::vector<std::string>& rows, ScanSpec what) {
+  std::vector<Cells> found(rows.size());
+  if (rows.empty()) return found;
+  for (const std::string& row : rows) check_row_key(row);
+  what.range = {};
+  what.reversed = false;
+  size_t passed = 0;
+  read_cells(Scanner(*connection_, wire::Scan{name_, std::move(what), std::nullopt, rows}),
+             [&](std::string_view row, Cell cell) {
+               while (!row.empty() && rows.at(passed++) != row) {
+               }
+               found.at(passed - 1).push_back(std::move(cell));
+             });
+  return found;
 }
 
 Scanner Table::scan(ScanSpec what, std::optional<uint64_t> row_limit) {
@@ -122,6 +203,37 @@ uint64_t Table::count(ScanSpec what, const Progress& progress) {
 }
 
 std::vector<std::string> Client::tables() { return connection().call(wire::ListTables{}).tables; }
+
+void Client::create_snapshot(std::string table, std::string snapshot) {
+  connection().call(wire::CreateSnapshot{std::move(snapshot), std::move(table)});
+}
+
+std::vector<wire::SnapshotInfo> Client::snapshots() {
+  return connection().call(wire::ListSnapshots{}).snapshots;
+}
+
+void Client::restore_snapshot(std::string snapshot) {
+  connection().call(wire::RestoreSnapshot{std::move(snapshot)});
+}
+
+void Client::clone_snapshot(std::string snapshot, std::string new_table) {
+  connection().call(wire::CloneSnapshot{std::move(snapshot), std::move(new_table)});
+}
+
+void Client::export_snapshot(std::string snapshot, const std::filesystem::path& new_folder) {
+  connection().call(wire::ExportSnapshot{std::move(snapshot), std::filesystem::absolute(new_folder)});
+}
+
+std::string Client::import_snapshot(const std::filesystem::path& folder, std::string snapshot) {
+  return connection()
+      .call(wire::ImportSnapshot{std::filesystem::absolute(folder), std::move(snapshot)})
+      .snapshot;
+}
+
+void Client::drop_snapshot(std::string snapshot) {
+  connection().call(wire::DropSnapshot{std::move(snapshot)});
+}
+std::vector<std::string> Client::check() { return connection().call(wire::CheckStore{}).faults; }
 
 wire::JobStatus Client::run(const wire::RunJob& job, const JobObserver& observer) {
   std::optional<uint64_t> id;

@@ -5,6 +5,8 @@
 //   people.put("ann", "info", "city", "Oslo");
 //   for (const rowmill::client::Cell& cell : people.get("ann")) use(cell.qualifier, cell.value);
 //
+// docs/client.md is the manual.
+//
 // Every failure is a thrown Error, and a call that changes the store returns once the change is durable. A
 // client and all that it hands out belong to one thread at a time, and nothing outlives the client.
 #pragma once
@@ -31,10 +33,27 @@ struct Cell {
   std::string value;
 };
 
+using Cells = std::vector<Cell>;
+
+// The number in a cell that has been incremented.
+int64_t counter_value(std::string_view stored);
+
+RowMutations one_put(std::string row, std::string family, std::string qualifier, std::string value,
+                     int64_t timestamp = timestamp_now);
+
+// Which versions of a column a delete takes.
+enum class Versions : uint8_t { up_to, exactly };
+
+// Deletes of `columns`; no columns means the whole row. By default they take every version.
+std::vector<Mutation> deletes_of(std::vector<ColumnSelector> columns, Versions versions = Versions::up_to,
+                                 std::optional<int64_t> timestamp = std::nullopt);
+
 // One snapshot of a table, a page of cells at a time. The next page is on its way while the caller reads.
 class Scanner {
  public:
-  Scanner(Connection& connection, const wire::Scan& request);
+  Scanner(Connection& connection, wire::Page first);
+  Scanner(Connection& connection, const wire::Scan& request)
+      : Scanner(connection, connection.call(request)) {}
   Scanner(const Scanner&) = delete;
   ~Scanner();
 
@@ -50,6 +69,22 @@ class Scanner {
   std::optional<Pending<wire::Page>> coming_;
 };
 
+// A get in flight.
+template <>
+class Pending<Cells> {
+ public:
+  Pending(Connection& connection, const wire::Scan& get)
+      : connection_(&connection), first_(connection.send(get)) {}
+
+  bool ready() { return first_.ready(); }
+  // The row's cells, once.
+  Cells wait();
+
+ private:
+  Connection* connection_;
+  Pending<wire::Page> first_;
+};
+
 // A table by name, whether or not it exists.
 class Table {
  public:
@@ -61,6 +96,9 @@ class Table {
   void create(Schema schema, std::vector<std::string> splits = {});
   bool exists();
   wire::TableInfo describe();
+  void alter(SchemaChange change);
+  // At `row`; without one, each region that can be is split in its middle.
+  void split(std::optional<std::string> row = std::nullopt);
   void set_enabled(bool enabled);
   // It must be disabled.
   void drop();
@@ -77,8 +115,25 @@ class Table {
   void remove(std::string row, std::vector<ColumnSelector> columns = {},
               std::optional<int64_t> timestamp = std::nullopt);
 
+  // Applies the mutations atomically, in order.
+  void mutate(std::string row, std::vector<Mutation> mutations);
+  // As mutate, if the condition holds. Returns whether it did.
+  bool check_and_mutate(std::string row, Condition condition, std::vector<Mutation> mutations);
+  // Each returns the column's new value.
+  int64_t increment(std::string row, std::string family, std::string qualifier, int64_t amount = 1);
+  std::string append(std::string row, std::string family, std::string qualifier, std::string suffix);
+  // Throws if it fails.
+  RowResult apply(RowOperation operation);
+  // Sends the operations and returns. The reply has a result or a failure for each; an invalid one refuses
+  // them all.
+  [[nodiscard]] Pending<wire::Results> operate(std::vector<RowOperation> operations);
+
   // Empty if the row is missing. The range of `what` is ignored.
-  std::vector<Cell> get(std::string_view row, ScanSpec what = {});
+  Cells get(std::string_view row, ScanSpec what = {}) { return start_get(row, std::move(what)).wait(); }
+  // Sends the get and returns, so that many can be in flight.
+  [[nodiscard]] Pending<Cells> start_get(std::string_view row, ScanSpec what = {});
+  // The cells of each of `rows`, in that order, from one snapshot.
+  std::vector<Cells> get_many(const std::vector<std::string>& rows, ScanSpec what = {});
   Scanner scan(ScanSpec what = {}, std::optional<uint64_t> row_limit = std::nullopt);
   uint64_t count(ScanSpec what = {}, const Progress& progress = {});
 
@@ -101,6 +156,18 @@ class Client {
 
   Table table(std::string name) { return {connection(), std::move(name)}; }
   std::vector<std::string> tables();
+
+  void create_snapshot(std::string table, std::string snapshot);
+  std::vector<wire::SnapshotInfo> snapshots();
+  // Gives the snapshot's table that content and schema again, and makes the table if it is gone.
+  void restore_snapshot(std::string snapshot);
+  void clone_snapshot(std::string snapshot, std::string new_table);
+  void export_snapshot(std::string snapshot, const std::filesystem::path& new_folder);
+  // Returns the snapshot's name: by default, the one that it was exported with.
+  std::string import_snapshot(const std::filesystem::path& folder, std::string snapshot = {});
+  void drop_snapshot(std::string snapshot);
+  // Verifies every checksum in the store. Returns a line for each damaged file.
+  std::vector<std::string> check();
 
   // Waits for the job's end. A job that started and then failed is a status, not an Error.
   wire::JobStatus run(const wire::RunJob& job, const JobObserver& observer = {});

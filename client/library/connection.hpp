@@ -8,6 +8,7 @@
 #include <string>
 #include <utility>
 
+#include "client/library/recovery.hpp"
 #include "kernel/base/cell_page.hpp"
 #include "kernel/wire/frame.hpp"
 #include "kernel/wire/messages.hpp"
@@ -27,19 +28,24 @@ struct WhileWaiting {
   std::chrono::milliseconds interval{50};
 };
 
-// Requests to one daemon, any number of them in flight. Used by one thread at a time. Once the daemon has
-// gone, every call throws `unavailable`.
+// A region knows this many of a client's latest requests, and so can tell a retry of any of them.
+inline constexpr uint64_t most_writes_in_flight = 1024;
+
+// Requests to a store's daemon, many of them in flight. Used by one thread at a time.
 class Connection {
  public:
-  // Requests queue until something listens at `endpoint`.
-  explicit Connection(const std::string& endpoint);
+  // Requests queue until something listens at `endpoint`. When the daemon has gone and a request needs one,
+  // `rejoin` is to redial() and greet the next, or throw; each unanswered request then fares as its Recovery
+  // says. Without `rejoin`, they and all later ones fail.
+  explicit Connection(const std::string& endpoint, std::function<void()> rejoin = {});
   ~Connection();
 
-  // Returns at once. Throws `invalid`, having sent nothing, if the request is over max_request_bytes.
+  // Returns at once, except that a write waits for those that are most_writes_in_flight requests older.
+  // Throws `invalid`, having sent nothing, if the request is over max_request_bytes.
   template <class Request>
   Pending<typename Request::Reply> send(const Request& request, ProgressHandler progress = {}) {
-    const uint64_t id = ++last_id_;
-    transmit(id, wire::encode(id, request), std::move(progress));
+    const uint64_t id = next_id();
+    transmit(id, wire::encode(id, request), recovery_of<Request>(), std::move(progress));
     return {*this, id};
   }
 
@@ -50,18 +56,21 @@ class Connection {
 
   // Whether it has lost a peer, whatever that had answered before.
   bool lost();
+  // Starts over with a new socket.
+  void redial();
 
  private:
   template <class Reply>
   friend class Pending;
   class State;
 
-  void transmit(uint64_t id, Buffer bytes, ProgressHandler progress);
+  uint64_t next_id();
+  void transmit(uint64_t id, Buffer bytes, Recovery recovery, ProgressHandler progress);
+  bool answered(uint64_t id);
   wire::Frame await(uint64_t id, const WhileWaiting& meanwhile);
   void forget(uint64_t id);
 
   std::unique_ptr<State> state_;
-  uint64_t last_id_ = 0;
 };
 
 // A request in flight. It must not outlive its connection. Destroying it discards the reply; the daemon
@@ -76,6 +85,9 @@ class Pending {
     return *this;
   }
   ~Pending() { connection_->forget(id_); }
+
+  // Whether wait() would return at once. Only wait() notices that the daemon has gone.
+  bool ready() { return connection_->answered(id_); }
 
   // The reply, once. The daemon's Failure is thrown as an Error.
   Reply wait(const WhileWaiting& meanwhile = {}) {

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <poll.h>
-#include <sys/random.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -12,6 +11,7 @@
 
 #include "kernel/base/installation.hpp"
 #include "kernel/base/process.hpp"
+#include "kernel/base/random.hpp"
 
 namespace rowmill::client {
 namespace {
@@ -62,15 +62,15 @@ std::optional<std::string> launch_daemon(const fs::path& folder) {
   return fmt::format("the daemon ended with {}; see {}", describe_exit(status), log_of(folder).string());
 }
 
-uint64_t random_client_id() {
-  uint64_t id = 0;
-  if (::getrandom(&id, sizeof id, 0) < 0) throw Error::from_errno("cannot draw a random number");
-  return id;
-}
-
 }  // namespace
 
-Session::Session(const fs::path& folder) : folder_(folder) {
+CannotStart::CannotStart(const fs::path& folder, std::string reason)
+    : Error(ErrorCode::failed, fmt::format("cannot open the store in {}: {}", folder.string(), reason)),
+      reason_(std::move(reason)) {}
+
+Session::Session(const fs::path& folder) : folder_(folder), client_id_(random_id()) { join(); }
+
+void Session::join() {
   for (int starts = 0; starts < most_starts; std::this_thread::sleep_for(glance_interval)) {
     if (!daemon_is_there() && start_daemon()) ++starts;
     if (greet()) return;
@@ -95,13 +95,16 @@ bool Session::daemon_is_there() const {
 bool Session::start_daemon() {
   folder_.lock(Lock::starting);
   const bool needed = !daemon_is_there();
-  const std::optional<std::string> failure = needed ? launch_daemon(folder_.path()) : std::nullopt;
-  // Ours also fails if `serve` takes the store first, and then there is a daemon all the same.
-  if (failure && !daemon_is_there()) {
-    throw Error(ErrorCode::failed,
-                fmt::format("cannot open the store in {}: {}", folder_.path().string(), *failure));
+  std::optional<std::string> failure;
+  try {
+    if (needed) failure = launch_daemon(folder_.path());
+  } catch (const std::exception& cause) {
+    failure = cause.what();
   }
+  // Ours also fails if `serve` takes the store first, and then there is a daemon all the same.
+  if (daemon_is_there()) failure.reset();
   folder_.unlock(Lock::starting);
+  if (failure) throw CannotStart(folder_.path(), *failure);
   return needed;
 }
 
@@ -110,14 +113,17 @@ bool Session::greet() {
     if (!daemon_is_there()) throw Error(ErrorCode::unavailable, "the daemon has ended");
   };
   try {
-    connection_.emplace(folder_.endpoint());
-    connection_->send(wire::Hello{random_client_id()}).wait({require_daemon, glance_interval});
+    if (connection_) {
+      connection_->redial();
+    } else {
+      connection_.emplace(folder_.endpoint(), [this] { join(); });
+    }
+    connection_->send(wire::Hello{client_id_}).wait({require_daemon, glance_interval});
     // ZeroMQ reconnects, so the answer may be that of a daemon after the one that dropped us.
     if (!connection_->lost()) return true;
   } catch (const Error& error) {
     if (error.code() != ErrorCode::unavailable) throw;
   }
-  connection_.reset();
   return false;
 }
 

@@ -8,7 +8,19 @@
 
 namespace rowmill::client {
 
+// The daemon could not open the store.
+class CannotStart : public Error {
+ public:
+  CannotStart(const std::filesystem::path& folder, std::string reason);
+  // In the daemon's words.
+  const std::string& reason() const { return reason_; }
+
+ private:
+  std::string reason_;
+};
+
 // A stay with the daemon of a store on this machine. The daemon drops a session's scans and jobs with it.
+// If the daemon goes away, the session goes on with the next one, which it starts if need be.
 class Session {
  public:
   // Starts an on-demand daemon if none serves `folder`. Throws not_found if there is no store.
@@ -19,6 +31,7 @@ class Session {
   Connection& connection() { return *connection_; }
 
  private:
+  void join();
   bool daemon_is_there() const;
   // Returns false if a daemon was there after all.
   bool start_daemon();
@@ -27,6 +40,7 @@ class Session {
   void await_end(pid_t daemon) const;
 
   wire::StoreFolder folder_;
+  uint64_t client_id_;
   std::optional<Connection> connection_;
 };
 

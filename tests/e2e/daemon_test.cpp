@@ -129,8 +129,9 @@ TEST_P(DaemonEndedBy, KeepsAcknowledgedWrites) {
   for (size_t row = 0; row < acknowledged; ++row) writes[row].wait();
 
   EXPECT_EQ(stop_serving(GetParam()).status, GetParam() == SIGTERM ? 0 : 128 + SIGKILL);
-  EXPECT_THAT(error_of([&] { client.tables(); }), HasSubstr("the daemon went away"));
   EXPECT_EQ(ok({"count", "t", "--stop", "0100"}), "100\n");
+  for (size_t row = acknowledged; row < writes.size(); ++row) writes[row].wait();
+  EXPECT_EQ(table.count(), writes.size());
 }
 
 TEST_F(Daemon, ReturnsRowsLargerThanAPage) {

@@ -1,0 +1,49 @@
+// What becomes of a request whose daemon goes away before it answers.
+#pragma once
+
+#include <rowmill/buffer.hpp>
+
+#include <concepts>
+#include <cstdint>
+
+#include "kernel/wire/frame.hpp"
+#include "kernel/wire/messages.hpp"
+
+namespace rowmill::client {
+
+enum class Recovery : uint8_t {
+  write,    // sent again as a retry, which applies once
+  repeat,   // sent again as it was: it changes no data
+  change,   // fails as `uncertain`
+  job,      // fails as `uncertain`
+  session,  // fails as `unavailable`: it means nothing to another daemon
+};
+
+template <class Request, class... Listed>
+concept OneOf = (std::same_as<Request, Listed> || ...);
+
+template <class Request>
+constexpr Recovery recovery_of() {
+  using namespace wire;
+  if (OneOf<Request, Mutate, Operate>) return Recovery::write;
+  if (OneOf<Request, Scan, CountRows, DescribeTable, ListTables, ListSnapshots, ListJobs, ListPlugins,
+            GetStatus>) {
+    return Recovery::repeat;
+  }
+  if (OneOf<Request, RunJob>) return Recovery::job;
+  if (OneOf<Request, Hello, Goodbye, NextPage, CloseScan>) return Recovery::session;
+  return Recovery::change;
+}
+
+constexpr bool is_sent_again(Recovery recovery) { return recovery <= Recovery::repeat; }
+
+// A Mutate or an Operate, marked as a retry of itself.
+Buffer as_retry(const wire::Frame& write);
+
+// The error of a request that is given up.
+Error daemon_lost(Recovery recovery);
+
+// The daemon's answer as an Error. One that is `uncertain` says so.
+Error to_error(const wire::Failure& failure);
+
+}  // namespace rowmill::client
