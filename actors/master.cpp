@@ -12,6 +12,7 @@
 #include "actors/reader.hpp"
 #include "actors/region.hpp"
 #include "actors/steward.hpp"
+#include "kernel/base/random.hpp"
 
 namespace rowmill::actors {
 namespace {
@@ -136,7 +137,7 @@ class Master final : public caf::event_based_actor {
     const auto& readers = session_of(reply).readers;
     const auto reader = readers.find(request.scanner);
     if (reader == readers.end())
-      throw Error(ErrorCode::not_found, fmt::format("no open scan {}", request.scanner));
+      throw Error(ErrorCode::not_found, "the scan was closed, or its daemon went away; scan again");
     send(reader->second, Asked<wire::NextPage>{{}, request, reply});
   }
 
@@ -228,7 +229,8 @@ class Master final : public caf::event_based_actor {
   RegionActors regions_;
   std::map<wire::Peer, Session> sessions_;
   std::map<uint64_t, RunningJob> jobs_;
-  uint64_t last_scanner_ = 0;
+  // A client that outlives a daemon must not find one of its old scans' numbers in use.
+  uint64_t last_scanner_ = random_id() >> 12;
   bool ending_ = false;
 };
 

@@ -38,11 +38,12 @@ struct Invocation {
 };
 
 struct Command {
-  std::string_view name;
+  std::string_view name;  // one word, or a group's and its own
   std::string_view summary;
   std::string_view example;  // its arguments
   void (*run)(Invocation&);
   std::vector<std::span<const Parameter>> parameters;
+  bool takes_over = false;  // it executes another program, so the shell cannot run it
 };
 
 inline constexpr Parameter table_parameter[] = {{"TABLE", "", "The table's name", Occurs::once}};
@@ -60,6 +61,7 @@ inline constexpr Parameter scan_options[] = {
 
 std::vector<Command> table_commands();
 std::vector<Command> row_commands();
+std::vector<Command> snapshot_commands();
 std::vector<Command> job_commands();
 std::vector<Command> node_commands();
 

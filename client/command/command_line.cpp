@@ -24,28 +24,31 @@ constexpr Parameter global_options[] = {
     {"--timestamps", "", "Print each cell's timestamp"},
 };
 
-const std::vector<Command>& commands() {
-  static const std::vector<Command> all = [] {
-    std::vector<Command> joined;
-    for (const auto group : {table_commands, row_commands, job_commands, node_commands}) {
-      std::ranges::move(group(), std::back_inserter(joined));
-    }
-    return joined;
-  }();
-  return all;
-}
-
 const Command& find_command(std::string_view name) {
   const auto found = std::ranges::find(commands(), name, &Command::name);
   if (found == commands().end()) throw UsageError("unknown command " + quote(name));
   return *found;
 }
 
+// A line for each command whose name starts with `prefix`.
+std::string listing(std::string_view prefix) {
+  std::string text;
+  for (const Command& command : commands()) {
+    if (command.name.starts_with(prefix)) text += fmt::format("  {:18}{}\n", command.name, command.summary);
+  }
+  return text;
+}
+
+bool is_group(const std::string& word) {
+  return std::ranges::any_of(commands(),
+                             [&](const Command& command) { return command.name.starts_with(word + ' '); });
+}
+
 std::string overview() {
   std::string text =
       "rowmill: a wide-column store with MapReduce built in\n\n"
       "Usage: rowmill [OPTIONS] COMMAND [ARGUMENTS]\n\nCommands:\n";
-  for (const Command& command : commands()) text += fmt::format("  {:10}{}\n", command.name, command.summary);
+  text += listing("");
   text += "\nOptions, before or after the command:\n";
   for (const Parameter& option : global_options) {
     text += fmt::format("  {:27}{}\n", fmt::format("{} {}", option.name, option.value), option.help);
@@ -128,27 +131,80 @@ CommandLine parse_arguments(const Command& command, std::vector<std::string> wor
   return line;
 }
 
-// Where to read up on a line that was refused.
-std::string help_for(const std::vector<std::string>& words) {
+// Empty if there is none.
+std::string take_command_word(std::vector<std::string>& words) {
   const size_t index = find_command_word(words);
-  const bool known =
-      index < words.size() && std::ranges::count(commands(), words[index], &Command::name) != 0;
-  return known ? fmt::format("rowmill {} --help", words[index]) : "rowmill --help";
+  if (index == words.size()) return {};
+  std::string word = std::move(words[index]);
+  words.erase(words.begin() + static_cast<std::ptrdiff_t>(index));
+  return word;
+}
+
+bool asks_for_help(std::string_view word) { return word == "--help" || word == "-h" || word == "help"; }
+
+// Where to read up on a line that was refused.
+std::string help_for(std::vector<std::string> words) {
+  const auto is_known = [](const std::string& name) {
+    return std::ranges::count(commands(), name, &Command::name) != 0;
+  };
+  const std::string first = take_command_word(words);
+  const std::string both = first + ' ' + take_command_word(words);
+  if (!is_known(first) && !is_group(first)) return "rowmill --help";
+  return fmt::format("rowmill {} --help", is_known(both) ? both : first);
+}
+
+void check_fits_a_shell(const CommandLine& line) {
+  if (line.command->takes_over) throw UsageError(quote(line.command->name) + " does not run in the shell");
+  for (const Parameter& option : global_options) {
+    if (names_the_store(option.name) && line.arguments.has(option.name))
+      throw UsageError(fmt::format("a shell has one store; give {} to 'rowmill shell'", option.name));
+  }
 }
 
 }  // namespace
 
-CommandLine parse_command_line(std::vector<std::string> words) {
-  const size_t index = find_command_word(words);
-  if (index == words.size()) throw UsageError("no command given");
-  const std::string name = words[index];
-  words.erase(words.begin() + static_cast<std::ptrdiff_t>(index));
-  if (name == "--version") return {.answer = fmt::format("rowmill {}\n", version())};
-  if (name == "--help" || name == "-h" || name == "help") {
-    if (index == words.size()) return {.answer = overview()};
-    return parse_arguments(find_command(words[index]), {"--help"});
+const std::vector<Command>& commands() {
+  static const std::vector<Command> all = [] {
+    std::vector<Command> joined;
+    for (const auto group : {table_commands, row_commands, snapshot_commands, job_commands, node_commands}) {
+      std::ranges::move(group(), std::back_inserter(joined));
+    }
+    return joined;
+  }();
+  return all;
+}
+
+std::span<const Parameter> global_parameters() { return global_options; }
+
+bool names_the_store(std::string_view option) {
+  return option == "--data" || option == "--connect" || option == "--keys";
+}
+
+std::vector<std::string> spell_options(const Arguments& arguments, bool with_store) {
+  std::vector<std::string> words;
+  for (const Parameter& option : global_options) {
+    if (!arguments.has(option.name) || (names_the_store(option.name) && !with_store)) continue;
+    words.emplace_back(option.name);
+    if (!option.value.empty()) words.push_back(arguments.text(option.name));
   }
+  return words;
+}
+
+CommandLine parse_command_line(std::vector<std::string> words) {
+  std::string name = take_command_word(words);
+  if (name.empty()) throw UsageError("no command given");
+  if (name == "--version") return {.answer = fmt::format("rowmill {}\n", version())};
+  const bool helps = asks_for_help(name);
+  if (helps) name = take_command_word(words);
+  if (name.empty()) return {.answer = overview()};
   if (name.starts_with('-')) throw UsageError(fmt::format("{} cannot stand before the command", quote(name)));
+  if (is_group(name)) {
+    const std::string member = take_command_word(words);
+    if (member.empty() && !helps) throw UsageError(quote(name) + " needs a second word, such as 'list'");
+    if (member.empty() || asks_for_help(member)) return {.answer = "Commands:\n" + listing(name + ' ')};
+    name += ' ' + member;
+  }
+  if (helps) words = {"--help"};
   return parse_arguments(find_command(name), std::move(words));
 }
 
@@ -161,6 +217,7 @@ ExitStatus execute(std::vector<std::string> words, std::optional<Store>& store) 
     if (line.command == nullptr) {
       output.buffer().append(line.answer);
     } else {
+      if (store) check_fits_a_shell(line);
       if (!store) store.emplace(line.arguments);
       Invocation invocation{line.arguments, *store, output};
       line.command->run(invocation);

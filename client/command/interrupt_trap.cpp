@@ -21,12 +21,12 @@ void note_signal(int /*number*/) {
 
 }  // namespace
 
-InterruptTrap::InterruptTrap() {
+InterruptTrap::InterruptTrap(Signals signals) {
   first_signal = never;
   struct sigaction action{};
   action.sa_handler = note_signal;
   ::sigaction(SIGINT, &action, &on_interrupt_);
-  ::sigaction(SIGTERM, &action, &on_terminate_);
+  ::sigaction(SIGTERM, signals == Signals::all ? &action : nullptr, &on_terminate_);
 }
 
 InterruptTrap::~InterruptTrap() {

@@ -5,10 +5,12 @@
 namespace rowmill::command {
 
 // While it lives, Ctrl-C and SIGTERM cut a system call short and are noted, so that work can end in order.
-// Another one, more than a second later, ends the program. There is one trap at a time.
+// Another one, more than a second later, ends the program. A new trap forgets earlier signals.
 class InterruptTrap {
  public:
-  InterruptTrap();
+  enum class Signals { keyboard, all };  // `keyboard` leaves SIGTERM alone
+
+  explicit InterruptTrap(Signals signals = Signals::all);
   InterruptTrap(const InterruptTrap&) = delete;
   ~InterruptTrap();
 

@@ -7,6 +7,7 @@
 #include "client/command/inputs.hpp"
 #include "client/command/interrupt_trap.hpp"
 #include "client/command/progress_bar.hpp"
+#include "kernel/base/installation.hpp"
 
 namespace rowmill::command {
 namespace {
@@ -96,10 +97,20 @@ wire::JobStatus await_job(client::Client& client, const wire::RunJob& job) {
   return client.run(job, {.progress = show, .should_kill = InterruptTrap::sprung});
 }
 
+// Where there is no store yet, only the bundled jobs exist, and each file is named after its job.
+void check_job_exists(const std::filesystem::path& folder, const std::string& job) {
+  if (wire::StoreFolder::holds_store(folder) || exists(folder / "plugins")) return;
+  if (exists(bundled_plugin_folder() / (job + ".so"))) return;
+  throw Error(ErrorCode::not_found,
+              fmt::format("no job {} in {}, and no store in {} that could hold it", quote(job),
+                          bundled_plugin_folder().string(), folder.string()));
+}
+
 // Runs the job and prints its notes. Throws unless it succeeded.
 wire::JobStatus carry_out(Invocation& call, wire::RunJob job) {
   if (job.output.format == "table") check_table_name(job.output.name);
   std::ranges::for_each(job.inputs, check_input_exists);
+  check_job_exists(call.store.folder(), job.job);
   call.store.create();
   Spool spool(call.store.folder());
   for (wire::Location& input : job.inputs) spool.take(input);

@@ -1,8 +1,9 @@
-// The commands about the daemon itself.
+// The commands about the daemon and the store as a whole.
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
-#include "client/command/command.hpp"
+#include "client/command/command_line.hpp"
 #include "kernel/base/installation.hpp"
 
 namespace rowmill::command {
@@ -11,6 +12,13 @@ namespace {
 constexpr Parameter serve_options[] = {{"--config", "FILE", "Settings, in TOML"}};
 constexpr Parameter status_options[] = {
     {"--wait-healthy", "", "Return once every region is in sync, which on one node is at once"}};
+
+[[noreturn]] void become(std::vector<std::string> words) {
+  std::vector<char*> pointers(words.size() + 1);
+  std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
+  ::execv(pointers[0], pointers.data());
+  throw Error::from_errno("cannot start " + words[0]);
+}
 
 void serve(Invocation& call) {
   std::vector<std::string> words{daemon_program().string()};
@@ -25,10 +33,29 @@ void serve(Invocation& call) {
     call.store.create();
     words.insert(words.end(), {"--data", std::filesystem::canonical(call.store.folder()).string()});
   }
-  std::vector<char*> pointers(words.size() + 1);
-  std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
-  ::execv(pointers[0], pointers.data());
-  throw Error::from_errno("cannot start " + words[0]);
+  become(std::move(words));
+}
+
+void shell(Invocation& call) {
+  std::vector<std::string> words = spell_options(call.arguments, true);
+  words.insert(words.begin(), daemon_program().replace_filename("rowmill-shell"));
+  become(std::move(words));
+}
+
+void check(Invocation& call) {
+  std::vector<Item> faults;
+  std::string verdict;
+  try {
+    for (const std::string& fault : call.store.client().check()) faults.push_back({fault});
+    verdict = fmt::format("{} damaged {}", faults.size(), faults.size() == 1 ? "file" : "files");
+  } catch (const client::CannotStart& failure) {
+    faults.push_back({failure.reason()});
+    verdict = "this keeps the store from opening, so its other files were not checked";
+  }
+  if (faults.empty()) return call.output.confirm({"result"}, {"sound"}, "no damage found");
+  call.output.items({"fault"}, faults);
+  call.output.flush();
+  throw Error(ErrorCode::damaged, verdict);
 }
 
 void status(Invocation& call) {
@@ -43,7 +70,19 @@ void status(Invocation& call) {
 
 std::vector<Command> node_commands() {
   return {
-      {"serve", "Run the store's daemon in the foreground", "--data rowmill-data", serve, {serve_options}},
+      {"serve",
+       "Run the store's daemon in the foreground",
+       "--data rowmill-data",
+       serve,
+       {serve_options},
+       true},
+      {"shell",
+       "Run commands from a prompt or a pipe, on one connection",
+       "--data rowmill-data",
+       shell,
+       {},
+       true},
+      {"check", "Verify every checksum, and print each damaged file", "", check},
       {"status", "Show the daemon and the size of its store", "--format jsonl", status, {status_options}},
   };
 }

@@ -3,6 +3,7 @@
 
 #include "client/command/cell_printer.hpp"
 #include "client/command/command.hpp"
+#include "client/command/interrupt_trap.hpp"
 #include "client/command/progress_bar.hpp"
 
 namespace rowmill::command {
@@ -16,7 +17,19 @@ constexpr Parameter put_parameters[] = {
     {"--timestamp", "MS", "Milliseconds since 1970; default: now"},
 };
 constexpr Parameter get_options[] = {{"--versions", "N", "Up to N versions of each column (default 1)"}};
-constexpr Parameter delete_options[] = {{"--timestamp", "MS", "Only this version; default: every version"}};
+constexpr Parameter delete_options[] = {
+    {"--timestamp", "MS", "Only this version; default: every version"},
+    {"--up-to", "MS", "Only this version and those before it"},
+};
+constexpr Parameter condition_options[] = {
+    {"--if", "F:Q=VALUE", "Only if this is the column's newest value"},
+    {"--if-absent", "F:Q", "Only if the column is missing or empty"},
+};
+constexpr Parameter incr_parameters[] = {
+    {"COLUMN", "", "FAMILY:QUALIFIER; a missing cell counts as 0", Occurs::once},
+    {"N", "", "What to add, which may be negative (default 1)"},
+};
+constexpr Parameter append_parameters[] = {{"CELL", "", "FAMILY:QUALIFIER=VALUE", Occurs::once}};
 constexpr Parameter order_options[] = {
     {"--reverse", "", "Last row first: --start is then the high key, and --stop the low one"},
     {"--limit", "N", "At most N rows"},
@@ -39,26 +52,77 @@ void confirm(Invocation& call, std::string_view result) {
   call.output.confirm({"table", "row", "result"}, {call.arguments.bytes("TABLE"), row, result});
 }
 
-void put(Invocation& call) {
-  RowMutations row{.row = call.arguments.bytes("ROW")};
-  const int64_t timestamp = call.arguments.timestamp("--timestamp").value_or(timestamp_now);
-  for (const std::string& word : call.arguments.all("CELL")) {
-    row.mutations.emplace_back(parse_assignment(word)).timestamp = timestamp;
-  }
+Mutation parse_column(const std::string& word) {
+  ColumnSelector column = parse_columns({word}).front();
+  if (!column.qualifier) throw UsageError(quote(word) + " is not FAMILY:QUALIFIER");
+  return {.family = std::move(column.family), .qualifier = std::move(*column.qualifier)};
+}
+
+// Writes to the row if its condition, if any, holds. The values of puts are text.
+void mutate(Invocation& call, std::vector<Mutation> cells) {
+  const Arguments& arguments = call.arguments;
+  arguments.exclude("--if", "--if-absent");
+  std::optional<Mutation> expected;
+  if (arguments.has("--if")) expected = parse_assignment(arguments.text("--if"));
+  if (arguments.has("--if-absent")) expected = parse_column(arguments.text("--if-absent"));
+
   client::Table table = call.table();
-  if (!call.output.style().raw) {
+  const bool puts = cells.front().kind == CellKind::put;
+  if (!call.output.style().raw && (puts || arguments.has("--if"))) {
     const Schema schema = table.describe().schema;
-    for (Mutation& cell : row.mutations) apply_type(schema, cell);
+    if (arguments.has("--if")) apply_type(schema, *expected);
+    for (Mutation& cell : puts ? std::span(cells) : std::span<Mutation>()) apply_type(schema, cell);
   }
-  table.write({row}).wait();
+  const std::string row = arguments.bytes("ROW");
+  if (!expected) return table.mutate(row, std::move(cells));
+  const Condition condition{expected->family, expected->qualifier, Relation::equal, expected->value};
+  if (table.check_and_mutate(row, condition, std::move(cells))) return;
+  const std::string_view option = arguments.has("--if") ? "--if" : "--if-absent";
+  throw Error(ErrorCode::conflict, fmt::format("{} {} does not hold for row {}, so nothing was changed",
+                                               option, arguments.text(option), quote(row)));
+}
+
+void put(Invocation& call) {
+  const int64_t timestamp = call.arguments.timestamp("--timestamp").value_or(timestamp_now);
+  std::vector<Mutation> cells;
+  for (const std::string& word : call.arguments.all("CELL")) {
+    cells.emplace_back(parse_assignment(word)).timestamp = timestamp;
+  }
+  mutate(call, std::move(cells));
   confirm(call, "written");
 }
 
 void remove(Invocation& call) {
-  std::vector<ColumnSelector> columns = parse_columns(call.arguments.all("COLUMN"));
-  const std::optional<int64_t> timestamp = call.arguments.timestamp("--timestamp");
-  call.table().remove(call.arguments.bytes("ROW"), std::move(columns), timestamp);
+  call.arguments.exclude("--timestamp", "--up-to");
+  const bool exact = call.arguments.has("--timestamp");
+  mutate(call, client::deletes_of(parse_columns(call.arguments.all("COLUMN")),
+                                  exact ? client::Versions::exactly : client::Versions::up_to,
+                                  call.arguments.timestamp(exact ? "--timestamp" : "--up-to")));
   confirm(call, "deleted");
+}
+
+void print_new_value(Invocation& call, const Mutation& cell, const Value& value) {
+  const Escaping escaping = call.output.style().escaping();
+  call.output.answer({"table", "row", "column", "value"},
+                     {call.arguments.bytes("TABLE"), Value(call.arguments.bytes("ROW"), escaping),
+                      Value(cell.family + ':' + cell.qualifier, escaping), value});
+}
+
+void increment(Invocation& call) {
+  const Mutation cell = parse_column(call.arguments.text("COLUMN"));
+  const std::optional<int64_t> amount =
+      call.arguments.has("N") ? parse_number<int64_t>(call.arguments.text("N")) : 1;
+  if (!amount)
+    throw UsageError("N is a whole number that fits a long, not " + quote(call.arguments.text("N")));
+  print_new_value(call, cell,
+                  call.table().increment(call.arguments.bytes("ROW"), cell.family, cell.qualifier, *amount));
+}
+
+void append(Invocation& call) {
+  const Mutation cell = parse_assignment(call.arguments.text("CELL"));
+  const std::string value =
+      call.table().append(call.arguments.bytes("ROW"), cell.family, cell.qualifier, cell.value);
+  print_new_value(call, cell, Value(value, call.output.style().escaping()));
 }
 
 // Returns the number of rows.
@@ -70,6 +134,7 @@ uint64_t print_rows(Invocation& call, ScanSpec what, std::optional<uint64_t> lim
   while (const std::optional<Batch> page = scanner.next_page()) {
     printer.print(*page, call.output.buffer());
     call.output.flush();
+    if (InterruptTrap::sprung()) throw Error(ErrorCode::failed, "interrupted");
   }
   printer.finish(call.output.buffer());
   return printer.rows();
@@ -108,7 +173,17 @@ std::vector<Command> row_commands() {
        "Write cells to one row, atomically",
        "people ann info:city=Oslo info:age=31",
        put,
-       {table_parameter, row_parameter, put_parameters}},
+       {table_parameter, row_parameter, put_parameters, condition_options}},
+      {"incr",
+       "Add to a counter atomically, and print it",
+       "people ann info:visits 5",
+       increment,
+       {table_parameter, row_parameter, incr_parameters}},
+      {"append",
+       "Add to the end of a value atomically, and print it",
+       "people ann info:log=,paid",
+       append,
+       {table_parameter, row_parameter, append_parameters}},
       {"get",
        "Print one row",
        "people ann info:city --versions 3 --timestamps",
@@ -118,7 +193,7 @@ std::vector<Command> row_commands() {
        "Delete a row, or some of its families or columns",
        "people ann info:city",
        remove,
-       {table_parameter, row_parameter, columns_parameter, delete_options}},
+       {table_parameter, row_parameter, columns_parameter, delete_options, condition_options}},
       {"scan",
        "Print rows in key order",
        "people --prefix a --columns info:city --limit 10",

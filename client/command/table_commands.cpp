@@ -12,6 +12,19 @@ constexpr Parameter create_parameters[] = {
     {"--splits", "ROW,...", "Start a region at each of these rows", Occurs::repeated},
     {"--versions", "N", "Keep N versions of each column (default 1)"},
     {"--ttl", "SECONDS", "Let cells expire this long after their timestamp"},
+};
+constexpr Parameter alter_parameters[] = {
+    {"FAMILY", "", "The families to change, or to add; default: all", Occurs::repeated},
+    {"--drop", "FAMILY", "Remove this family and its cells", Occurs::repeated},
+    {"--versions", "N", "Keep N versions of each column"},
+    {"--ttl", "SECONDS|forever", "Let cells expire this long after their timestamp"},
+};
+constexpr Parameter list_options[] = {
+    {"--namespace", "NS", "Only its tables; a name with no ':' is in default"}};
+constexpr Parameter split_parameters[] = {
+    {"ROW", "", "The first row of the new region; default: split each region in its middle"}};
+constexpr Parameter family_options[] = {
+    {"--min-versions", "N", "Keep N versions of each column even once they have expired"},
     {"--type", "F:Q=TYPE", "A column's type: string, bool, short, int, long, float or double",
      Occurs::repeated},
 };
@@ -21,43 +34,87 @@ void confirm(Invocation& call, std::string_view result) {
   call.output.confirm({"table", "result"}, {table, result}, fmt::format("{} table {}", result, table));
 }
 
-Schema parse_schema(const Arguments& arguments) {
-  Schema schema;
-  for (const std::string& name : arguments.all("FAMILY")) {
-    Family& family = schema.ensure(unescape(name));
-    family.versions = arguments.number<uint32_t>("--versions", 1).value_or(1);
-    family.ttl_seconds = arguments.number<uint32_t>("--ttl", 1);
-  }
+// The settings among the options, for each of `families`; and the types, which may also name a family of
+// `present`.
+SchemaChange parse_change(const Arguments& arguments, const std::vector<std::string>& families,
+                          const Schema& present, std::optional<uint32_t> ttl_seconds) {
+  const FamilyChange settings{.versions = arguments.number<uint32_t>("--versions", 1),
+                              .min_versions = arguments.number<uint32_t>("--min-versions", 0),
+                              .ttl_seconds = ttl_seconds};
+  SchemaChange change;
+  for (const std::string& name : families) change.families.emplace_back(settings).name = name;
   for (const std::string& word : arguments.all("--type")) {
     const TypedColumn column = parse_typed_column(word);
-    if (schema.find(column.family) == nullptr) {
-      throw UsageError(fmt::format("--type {} names a family that the table does not have", word));
+    auto family = std::ranges::find(change.families, column.family, &FamilyChange::name);
+    if (family == change.families.end()) {
+      if (present.find(column.family) == nullptr)
+        throw UsageError(fmt::format("--type {} names a family that the table does not have", word));
+      family = change.families.insert(family, {.name = column.family});
     }
-    if (schema.ensure(column.family).types.emplace(column.qualifier, column.type).first->second !=
-        column.type) {
+    if (family->types.emplace(column.qualifier, column.type).first->second != column.type) {
       throw UsageError(fmt::format("--type {} contradicts an earlier --type", word));
     }
   }
-  return schema;
+  return change;
+}
+
+std::vector<std::string> unescaped(std::vector<std::string> words) {
+  for (std::string& word : words) word = unescape(word);
+  return words;
 }
 
 void create(Invocation& call) {
-  Schema schema = parse_schema(call.arguments);
-  std::vector<std::string> splits = call.arguments.list("--splits");
-  for (std::string& split : splits) {
-    split = unescape(split);
-    with_context("--splits", [&] { check_row_key(split); });
-  }
-  check_table_name(call.arguments.bytes("TABLE"));
-  check_schema(schema);
+  const Arguments& arguments = call.arguments;
+  Schema schema =
+      parse_change(arguments, unescaped(arguments.all("FAMILY")), {}, arguments.number<uint32_t>("--ttl", 1))
+          .applied_to({});
+  std::vector<std::string> splits = unescaped(arguments.list("--splits"));
+  with_context("--splits", [&] { std::ranges::for_each(splits, check_row_key); });
+  check_table_name(arguments.bytes("TABLE"));
   call.store.create();
   call.table().create(std::move(schema), std::move(splits));
   confirm(call, "created");
 }
 
+void alter(Invocation& call) {
+  const Arguments& arguments = call.arguments;
+  const bool has_settings =
+      arguments.has("--versions") || arguments.has("--min-versions") || arguments.has("--ttl");
+  if (!has_settings && !arguments.has("FAMILY") && !arguments.has("--type") && !arguments.has("--drop")) {
+    throw UsageError("name a family to add, or something to change");
+  }
+  const std::optional<uint32_t> ttl_seconds =
+      arguments.text("--ttl") == "forever" ? 0 : arguments.number<uint32_t>("--ttl", 1);
+  const std::vector<std::string> dropped = unescaped(arguments.all("--drop"));
+  std::vector<std::string> families = unescaped(arguments.all("FAMILY"));
+
+  client::Table table = call.table();
+  const Schema present = table.describe().schema;
+  if (families.empty() && has_settings) {
+    for (const Family& family : present.families) {
+      if (std::ranges::count(dropped, family.name) == 0) families.push_back(family.name);
+    }
+  }
+  SchemaChange change = parse_change(arguments, families, present, ttl_seconds);
+  change.dropped_families = dropped;
+  table.alter(std::move(change));
+  for (const std::string& family : families) {
+    if (present.find(family) == nullptr) tell("added family " + escape(family));
+  }
+  confirm(call, "altered");
+}
+
+void split(Invocation& call) {
+  call.table().split(call.arguments.has("ROW") ? std::optional(call.arguments.bytes("ROW")) : std::nullopt);
+  confirm(call, "split");
+}
+
 void list(Invocation& call) {
   std::vector<Item> items;
-  for (const std::string& table : call.store.client().tables()) items.push_back({table});
+  for (const std::string& table : call.store.client().tables()) {
+    if (!call.arguments.has("--namespace") || namespace_of(table) == call.arguments.bytes("--namespace"))
+      items.push_back({table});
+  }
   call.output.items({"table"}, items);
 }
 
@@ -79,10 +136,10 @@ void describe(Invocation& call) {
       types.emplace_back(Value(family.name + ':' + qualifier, escaping), type_name(type));
     }
     items.push_back({info.table, info.enabled ? "enabled" : "disabled", Value(family.name, escaping),
-                     family.versions, family.ttl_seconds ? Value(*family.ttl_seconds) : Value(),
-                     Value::object(types)});
+                     family.versions, family.min_versions,
+                     family.ttl_seconds ? Value(*family.ttl_seconds) : Value(), Value::object(types)});
   }
-  call.output.items({"table", "state", "family", "versions", "ttl_seconds", "types"}, items);
+  call.output.items({"table", "state", "family", "versions", "min_versions", "ttl_seconds", "types"}, items);
 }
 
 void regions(Invocation& call) {
@@ -133,8 +190,13 @@ std::vector<Command> table_commands() {
        "Make a table, and the store if there is none",
        "people info --versions 3 --type info:age=int",
        create,
-       {table_parameter, create_parameters}},
-      {"list", "List the tables", "", list},
+       {table_parameter, create_parameters, family_options}},
+      {"alter",
+       "Add, change or drop a table's families",
+       "people info --versions 5 --ttl forever",
+       alter,
+       {table_parameter, alter_parameters, family_options}},
+      {"list", "List the tables", "--namespace sales", list, {list_options}},
       {"exists",
        "Say whether a table exists; the exit status is 3 if not",
        "people",
@@ -142,6 +204,7 @@ std::vector<Command> table_commands() {
        {table_parameter}},
       {"describe", "Show a table's families and column types", "people", describe, {table_parameter}},
       {"regions", "Show a table's key ranges and their sizes", "people", regions, {table_parameter}},
+      {"split", "Split a table's regions", "people m", split, {table_parameter, split_parameters}},
       {"disable", "Refuse reads and writes of a table", "people", disable, {table_parameter}},
       {"enable", "Allow reads and writes of a table again", "people", enable, {table_parameter}},
       {"drop", "Remove a disabled table", "people", drop, {table_parameter}},
