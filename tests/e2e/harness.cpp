@@ -64,6 +64,10 @@ void Process::signal(int number) const {
   if (pid_ != 0) ::kill(pid_, number);
 }
 
+void Process::signal_group(int number) const {
+  if (pid_ != 0) ::kill(-pid_, number);
+}
+
 std::string Process::errors() const { return content_of(err_); }
 
 bool Process::eventually_says(std::string_view text) const {

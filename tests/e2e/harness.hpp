@@ -38,6 +38,8 @@ class Process {
   ~Process();
 
   void signal(int number) const;
+  // Also its children.
+  void signal_group(int number) const;
   // Its standard error so far.
   std::string errors() const;
   [[nodiscard]] bool eventually_says(std::string_view text) const;
