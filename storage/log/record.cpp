@@ -63,6 +63,7 @@ void append_row(Buffer& rows, std::string_view key, std::span<const Cell> cells)
 
 std::string_view take_row(std::string_view& rows, std::vector<Cell>& cells) {
   const std::string_view key = take_sized<uint16_t>(rows);
+  if (key.empty()) throw Error(ErrorCode::damaged, "damaged: a row has no key");
   auto sequence = take<uint64_t>(rows);
   cells.clear();
   for (auto left = take<uint32_t>(rows); left > 0; --left) {

@@ -231,7 +231,13 @@ class BatchScanner::State {
     if (merge_.waiting().empty()) return std::nullopt;
     const std::string_view key = merge_.waiting().front()->key();
     if (compare_bytes(key, base.info().last_row) > 0) return std::nullopt;
-    return base_.block->keys().find_from(from, key);
+    const KeyChunk::Position position = base_.block->keys().find_from(from, key);
+    if (position.row < from || position.row + (position.found ? 1 : 0) > base.end_row()) [[unlikely]] {
+      merge_.verify_segments();
+      throw Error(ErrorCode::damaged,
+                  base_.segment->path().string() + ": damaged: a search of its keys went astray");
+    }
+    return position;
   }
 
   // Puts the merge's current row in place of the base's, or between two. Returns the base's next row.

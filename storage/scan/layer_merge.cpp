@@ -141,6 +141,12 @@ void LayerMerge::read_with(LayerCursor& withdrawn, const ColumnChoice& choice, s
   row.finish();
 }
 
+void LayerMerge::verify_segments() const {
+  for (const LayerCursor& cursor : cursors_) {
+    if (cursor.layer().segment) cursor.layer().segment->verify();
+  }
+}
+
 uint64_t LayerMerge::bytes_passed() const {
   uint64_t bytes = 0;
   for (const LayerCursor& cursor : cursors_) bytes += cursor.bytes_passed();

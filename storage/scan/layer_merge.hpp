@@ -32,6 +32,8 @@ class LayerMerge {
   void read(const ColumnChoice& choice, std::vector<Cell>& cells);
 
   uint64_t bytes_passed() const;
+  // For a reader that has met something out of order. Throws `damaged`, naming the segment at fault.
+  void verify_segments() const;
 
   // The rest lets a caller step through one layer by itself.
   // The cursors that are not at the current row. The first is at the earliest row.

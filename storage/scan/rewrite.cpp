@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <stdexcept>
 #include <vector>
 
 #include "storage/scan/layer_merge.hpp"
@@ -57,7 +58,12 @@ bool rewrite(const Rewrite& job) {
     }
     if (!cells.empty()) {
       if (!writer) writer.emplace(job.create_file());
-      writer->add(merge.key(), cells);
+      try {
+        writer->add(merge.key(), cells);
+      } catch (const std::logic_error&) {
+        merge.verify_segments();
+        throw;
+      }
     }
     if (unreported_bytes >= progress_bytes) {
       unreported_bytes = 0;

@@ -43,6 +43,8 @@ Block::Block(const IndexEntry& entry, std::string_view bytes, BlockPlace place) 
   for (DenseColumn& column : dense_) {
     column.family = take(take_number());
     column.qualifier = take(take_number());
+    place_.require(&column == dense_.data() || compare_columns(*(&column - 1), column) < 0,
+                   "its columns are out of order");
   }
 }
 

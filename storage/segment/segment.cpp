@@ -1,6 +1,7 @@
 #include "storage/segment/segment.hpp"
 
 #include <algorithm>
+#include <array>
 #include <string>
 
 #include "kernel/base/checksum.hpp"
@@ -11,6 +12,22 @@ namespace {
 
 void require(bool sound, const char* fault) {
   if (!sound) throw Error(ErrorCode::damaged, std::string("damaged: ") + fault);
+}
+
+// The writer keeps to this order, and reads rely on it without looking.
+void verify_order(const BlockInfo& info, const Block& block, const BlockPlace& place) {
+  std::array<KeyChunk::Space, 2> spaces{};
+  std::string_view key;
+  for (uint32_t row = 0; row < info.rows; ++row) {
+    const std::string_view previous = std::exchange(key, block.keys().at(row, spaces[row % 2]));
+    place.require(row == 0 ? key == info.first_row : previous < key, "its rows are out of order");
+    const auto [begin, end] = block.loose_range(row);
+    for (uint32_t cell = begin; cell + 1 < end; ++cell) {
+      place.require(compare_columns(block.loose_name(cell), block.loose_name(cell + 1)) <= 0,
+                    "a row's cells are out of order");
+    }
+  }
+  place.require(key == info.last_row, "its rows are out of order");
 }
 
 }  // namespace
@@ -58,7 +75,10 @@ void Segment::read_index() {
     require(entry.offset == offset && entry.directory_size <= entry.size && entry.rows >= 1 &&
                 entry.rows <= max_block_rows,
             "its index does not describe a block");
-    index_.push_back({entry, take(entry.first_row_size), take(entry.last_row_size)});
+    const BlockInfo info{entry, take(entry.first_row_size), take(entry.last_row_size)};
+    require(info.first_row > (index_.empty() ? "" : last_row()) && info.first_row <= info.last_row,
+            "its blocks are out of order");
+    index_.push_back(info);
     offset += entry.size;
     rows_ += entry.rows;
   }
@@ -68,7 +88,10 @@ void Segment::read_index() {
 
 void Segment::verify() const {
   const Segment unchecked(file_, path_);
-  for (const BlockInfo& info : unchecked.index_) unchecked.block(info).verify();
+  for (size_t number = 0; const BlockInfo& info : unchecked.index_) {
+    unchecked.block(info).verify();
+    verify_order(info, unchecked.block(info), {&path_, number++});
+  }
 }
 
 std::span<const BlockInfo> Segment::blocks_in(const KeyRange& range) const {
