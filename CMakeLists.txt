@@ -14,6 +14,7 @@ add_subdirectory(storage)
 add_subdirectory(actors)
 add_subdirectory(client)
 add_subdirectory(plugins)
+add_subdirectory(bench)
 
 if(ROWMILL_TESTS)
   enable_testing()

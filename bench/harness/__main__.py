@@ -1,26 +1,30 @@
-"""Time the reference jobs, check every result, and print a report in Markdown (see docs/benchmarks.md)."""
+"""Time the reference jobs and the store, check every result, and print a report (see docs/benchmarks.md)."""
 
 import argparse
 import os
 import signal
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
-from harness import lived_in, peer, report, workers
+from harness import lived_in, peer, report, store, workers
 from harness.commands import ROOT, BenchError, execute
 from harness.engines import ROWMILL
 from harness.workloads import INPUTS, JOBS, Workload, generate
 
 # Each takes the workloads, the number of runs and an empty folder, and returns its part of the report.
-SECTIONS: dict[str, Callable[[list[Workload], int, Path], str]] = {
+JOB_SECTIONS: dict[str, Callable[[list[Workload], int, Path], str]] = {
     "duckdb": peer.measure,
     "workers": workers.measure,
     "lived-in": lived_in.measure,
 }
+STORE_SECTIONS = {"ycsb": store.ycsb, "store": store.rates, "shapes": store.shapes}
+SECTIONS = [*JOB_SECTIONS, *STORE_SECTIONS]
+JOB_ROWS = 10_000_000
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -32,39 +36,60 @@ def parse_arguments() -> argparse.Namespace:
         metavar="NAME",
         help=f"jobs (default: every one) and sections (default: duckdb), out of {', '.join(names)}",
     )
-    parser.add_argument("--rows", type=int, metavar="N", default=10_000_000, help="default: %(default)s")
+    parser.add_argument(
+        "--rows", type=int, metavar="N", help=f"default: {JOB_ROWS} for jobs, else by section"
+    )
     parser.add_argument("--keys", type=int, metavar="N", help="distinct keys to draw from; default: by job")
     parser.add_argument("--seed", type=int, metavar="N", default=1, help="default: %(default)s")
     parser.add_argument("--runs", type=int, metavar="N", default=5, help="default: %(default)s")
+    parser.add_argument(
+        "--seconds", type=float, metavar="N", default=3, help="of each timed loop on the store; default: 3"
+    )
     arguments = parser.parse_intermixed_args()
     if unknown := [name for name in arguments.names if name not in names]:
         parser.error(f"no job or section is named {unknown[0]}; use {', '.join(names)}")
-    for option, least in {"rows": 100, "keys": 1, "seed": 0, "runs": 1}.items():
+    for option, least in {"rows": 100, "keys": 1, "seed": 0, "runs": 1, "seconds": 0.1}.items():
         if (value := getattr(arguments, option)) is not None and value < least:
             parser.error(f"--{option} must be at least {least}")
     return arguments
 
 
-def main() -> None:
-    arguments = parse_arguments()
-    rows, keys, seed, runs = arguments.rows, arguments.keys, arguments.seed, arguments.runs
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    # Beside the inputs, because the system's temporary folder may be in memory, where a sync is free.
+    INPUTS.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix="run-", dir=INPUTS.parent) as scratch:
+        yield Path(scratch)
+
+
+def time_jobs(arguments: argparse.Namespace, sections: list[str]) -> None:
+    rows, keys, seed, runs = arguments.rows or JOB_ROWS, arguments.keys, arguments.seed, arguments.runs
     jobs = [job for job in JOBS if job.name in arguments.names] or JOBS
-    sections = [name for name in SECTIONS if name in arguments.names or "all" in arguments.names] or [
-        "duckdb"
-    ]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         workloads = list(pool.map(lambda job: generate(job, rows, keys, seed), jobs))
-
-    release = execute([ROWMILL, "--version"], ROOT).output.strip()
-    print(f"{release} and DuckDB {version('duckdb-cli')} on {report.machine()}.")
     print(
         f"{rows:,} rows{f', {keys:,} keys' if keys else ''}, seed {seed}; medians of {runs} runs.", flush=True
     )
     for name in sections:
-        # Beside the inputs, because the system's temporary folder may be in memory, where a sync is free.
-        with tempfile.TemporaryDirectory(prefix="run-", dir=INPUTS.parent) as scratch:
-            print(f"\n{SECTIONS[name](workloads, runs, Path(scratch))}", flush=True)
-    print("\nEvery result matched the generator's answer.")
+        with scratch_folder() as scratch:
+            print(f"\n{JOB_SECTIONS[name](workloads, runs, scratch)}", flush=True)
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    sections = [name for name in SECTIONS if {name, "all"} & set(arguments.names)] or ["duckdb"]
+    release = execute([ROWMILL, "--version"], ROOT).output.strip()
+    print(f"{release} and DuckDB {version('duckdb-cli')} on {report.machine()}.", flush=True)
+    if job_sections := [name for name in sections if name in JOB_SECTIONS]:
+        time_jobs(arguments, job_sections)
+    for name in sections:
+        if name in STORE_SECTIONS:
+            with scratch_folder() as folder:
+                settings = store.Settings(
+                    arguments.rows, arguments.seed, arguments.runs, arguments.seconds, folder
+                )
+                print(f"\n{STORE_SECTIONS[name](settings)}", flush=True)
+    print("\nEvery result was checked and was right.")
 
 
 if __name__ == "__main__":

@@ -25,6 +25,26 @@ def check(engine: str, workload: Workload, result: AbstractContextManager[Iterat
         compare(f"{engine}'s result of {workload.job.name}", lines, answer, workload.job.sums_doubles)
 
 
+@contextmanager
+def serving(store: Path) -> Iterator[None]:
+    log = store.with_suffix(".log")
+    with log.open("wb") as errors:
+        daemon = subprocess.Popen([ROWMILL, "--data", store, "serve"], stdout=errors, stderr=errors)
+    try:
+        deadline = time.monotonic() + START_SECONDS
+        while not re.search(r"\bready\b", log.read_text()):
+            if daemon.poll() is not None or time.monotonic() > deadline:
+                raise BenchError(f"rowmill serve did not start:\n{log.read_text()}")
+            time.sleep(0.001)
+        yield
+        # Commands would have gone on without it, each starting a daemon of its own.
+        if daemon.poll() is not None:
+            raise BenchError(f"rowmill serve ended early:\n{log.read_text()}")
+    finally:
+        daemon.terminate()
+        daemon.wait()
+
+
 class Rowmill:
     """One workload's store."""
 
@@ -32,24 +52,8 @@ class Rowmill:
         self.store = store
         self.workload = workload
 
-    @contextmanager
-    def serving(self) -> Iterator[None]:
-        log = self.store.with_suffix(".log")
-        with log.open("wb") as errors:
-            daemon = subprocess.Popen([ROWMILL, "--data", self.store, "serve"], stdout=errors, stderr=errors)
-        try:
-            deadline = time.monotonic() + START_SECONDS
-            while not re.search(r"\bready\b", log.read_text()):
-                if daemon.poll() is not None or time.monotonic() > deadline:
-                    raise BenchError(f"rowmill serve did not start:\n{log.read_text()}")
-                time.sleep(0.01)
-            yield
-            # Commands would have gone on without it, each starting a daemon of its own.
-            if daemon.poll() is not None:
-                raise BenchError(f"rowmill serve ended early:\n{log.read_text()}")
-        finally:
-            daemon.terminate()
-            daemon.wait()
+    def serving(self) -> AbstractContextManager[None]:
+        return serving(self.store)
 
     def command(self, *arguments: str | Path) -> Outcome:
         return execute([ROWMILL, "--data", self.store, *arguments], self.workload.folder)
