@@ -94,11 +94,14 @@ TEST_F(Tables, GoThroughTheirLife) {
 TEST_F(Tables, AreDescribedInEachFormat) {
   ok({"create", "t", "g", "f", "--versions", "3", "--ttl", "60", "--type", "f:n=int", "--type",
       "f:x=double"});
-  EXPECT_EQ(ok({"describe", "t"}), "t\tenabled\tf\t3\t0\t60\tf:n=int,f:x=double\nt\tenabled\tg\t3\t0\t60\t\n");
-  EXPECT_THAT(ok({"describe", "t", "--format", "jsonl"}),
-              HasSubstr(R"({"table":"t","state":"enabled","family":"f","versions":3,"min_versions":0,"ttl_seconds":60,)"
-                        R"("types":{"f:n":"int","f:x":"double"}})"
-                        "\n"));
+  EXPECT_EQ(ok({"describe", "t"}),
+            "t\tenabled\tf\t3\t0\t60\tf:n=int,f:x=double\nt\tenabled\tg\t3\t0\t60\t\n");
+  EXPECT_THAT(
+      ok({"describe", "t", "--format", "jsonl"}),
+      HasSubstr(
+          R"({"table":"t","state":"enabled","family":"f","versions":3,"min_versions":0,"ttl_seconds":60,)"
+          R"("types":{"f:n":"int","f:x":"double"}})"
+          "\n"));
   EXPECT_EQ(ok({"list", "--format", "table"}), "TABLE\nt\n");
   EXPECT_EQ(ok({"list", "--format", "jsonl"}), R"({"table":"t"})"
                                                "\n");
