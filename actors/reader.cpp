@@ -41,13 +41,14 @@ caf::actor spawn_reader(caf::actor_system& system, uint64_t scanner, LongScan sc
 }
 
 caf::actor spawn_counter(caf::actor_system& system, const Node& node, Asked<wire::CountRows> asked) {
-  return system.spawn<caf::detached>([&node, asked = std::move(asked)] {
+  const auto counter = [&node](const Asked<wire::CountRows>& task) {
     const auto progress = [&](uint64_t done, uint64_t total) {
-      asked.reply.send(wire::WorkProgress{done, total});
+      task.reply.send(wire::WorkProgress{done, total});
     };
-    asked.reply.guard(
-        [&] { asked.reply.send(wire::RowCount{count_rows(node.catalog, asked.request, progress)}); });
-  });
+    task.reply.guard(
+        [&] { task.reply.send(wire::RowCount{count_rows(node.catalog, task.request, progress)}); });
+  };
+  return system.spawn<caf::detached>(counter, std::move(asked));
 }
 
 }  // namespace rowmill::actors

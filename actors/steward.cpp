@@ -38,7 +38,7 @@ class Steward final : public caf::event_based_actor {
   }
 
   void make_round() {
-    attempt([&] { node_.catalog.finish_commits(); });
+    attempt([&] { node_.catalog.settle(); });
     attempt([&] { node_.catalog.split_outgrown(node_.config.region_bytes); });
   }
 
@@ -60,9 +60,10 @@ caf::actor spawn_steward(caf::actor_system& system, const Node& node) {
 }
 
 caf::actor spawn_errand(caf::actor_system& system, const Node& node, Asked<wire::Frame> asked) {
-  return system.spawn<caf::detached>([&node, asked = std::move(asked)] {
-    asked.reply.guard([&] { administer(node, asked.request, asked.reply); });
-  });
+  const auto errand = [&node](const Asked<wire::Frame>& task) {
+    task.reply.guard([&] { administer(node, task.request, task.reply); });
+  };
+  return system.spawn<caf::detached>(errand, std::move(asked));
 }
 
 }  // namespace rowmill::actors

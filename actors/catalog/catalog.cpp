@@ -81,8 +81,11 @@ TablePtr Catalog::usable(std::string_view name) const {
 
 std::shared_ptr<const storage::TableSnapshot> Catalog::snapshot(const Table& table,
                                                                 const KeyRange& range) const {
+  const std::shared_lock lock(switching_);
+  const TablePtr latest = find(table.name);
+  const Table& current = latest && latest->id == table.id ? *latest : table;
   return std::make_shared<storage::TableSnapshot>(storage::TableSnapshot{
-      table.schema, environment_.now_milliseconds(), store_.snapshot(table.region_ids(range))});
+      current.schema, environment_.now_milliseconds(), store_.snapshot(current.region_ids(range))});
 }
 
 bool Catalog::has_rows(const Table& table) const {
@@ -95,6 +98,7 @@ void Catalog::create(const std::string& name, const Schema& schema, std::vector<
   }
   const std::vector<KeyRange> ranges = split_ranges(std::move(splits));
   const std::lock_guard lock(change_mutex(name));
+  check_settled(name);
   if (const TablePtr existing = find(name))
     throw Error(ErrorCode::conflict, existing->title() + " already exists");
   const Table table = make_table(name, schema, ranges);
@@ -104,6 +108,7 @@ void Catalog::create(const std::string& name, const Schema& schema, std::vector<
 void Catalog::set_enabled(std::string_view name, bool enabled) {
   const std::lock_guard lock(change_mutex(name));
   Table table = *at(name);
+  check_settled(name);
   if (std::exchange(table.enabled, enabled) != enabled) save(table.name, &table);
 }
 
@@ -160,23 +165,24 @@ void Catalog::truncate(const std::string& name) {
 
 void Catalog::commit(const Commit& commit) {
   const std::lock_guard lock(change_mutex(commit.table));
-  try {
-    decide(commit);
-  } catch (...) {
-    store_.abort(commit.id);
-    throw;
+  Table table;
+  if (const std::optional<Error> failure = storage::attempt([&] { table = decide(commit); })) {
+    // Files that cannot go now, or that a decision in doubt may need, are seen to at the next start.
+    if (failure->code() != ErrorCode::uncertain) storage::attempt([&] { store_.abort(commit.id); });
+    throw Error(*failure);
   }
-  attach(std::string(plain_table_name(commit.table)), commit.id);
+  with_context("the change is decided, and will show as soon as the log can be written",
+               [&] { remedy(table.name, [this, table, id = commit.id] { attach(table, id); }); });
 }
 
-void Catalog::finish_commits() {
-  const auto stalled = [&] {
+void Catalog::settle() {
+  const auto waiting = [&] {
     const std::lock_guard lock(mutex_);
-    return stalled_;
+    return remedies_;
   }();
-  for (const auto& [table, commit] : stalled) {
+  for (const auto& [table, step] : waiting) {
     const std::lock_guard lock(change_mutex(table));
-    attach(table, commit);
+    remedy(table, step);
   }
 }
 
@@ -223,7 +229,7 @@ Table Catalog::make_table(const std::string& name, const Schema& schema, std::sp
   return table;
 }
 
-void Catalog::decide(const Commit& commit) {
+Table Catalog::decide(const Commit& commit) {
   check_settled(commit.table);
   const TablePtr existing = find(commit.table);
   const Schema schema = commit.admit(existing.get());
@@ -234,18 +240,59 @@ void Catalog::decide(const Commit& commit) {
   table.schema = schema;
   const storage::Attachment attachment{table.region_ids(), commit.segments, commit.replace};
   store_.prepare(commit.id, {&attachment, 1});
-  save(table.name, &table, commit.id);
+  record(table.name, &table, commit.id);
+  return table;
 }
 
-void Catalog::save(const std::string& name, const Table* table, std::optional<storage::CommitId> decided) {
-  Coordinator::Entries changes{{table_key(name), std::nullopt}};
-  if (table != nullptr) changes[table_key(name)] = to_packed(*table).view();
-  if (decided) changes[commit_key(*decided)] = name;
+// A new table, or a new schema, shows together with the commit's rows.
+void Catalog::attach(const Table& table, storage::CommitId commit) {
+  const TablePtr before = find(table.name);
+  std::unique_lock switching(switching_, std::defer_lock);
+  if (before && before->schema != table.schema) switching.lock();
+  store_.attach(commit);
+  publish(table.name, &table);
+  if (switching) switching.unlock();
   const std::lock_guard saving(save_mutex_);
-  for (const std::string& key : spent_decisions_) changes[key] = std::nullopt;
-  coordinator_.swap({}, changes);
-  spent_decisions_.clear();
+  spent_decisions_.push_back(commit_key(commit));
+}
 
+void Catalog::save(const std::string& name, const Table* table) {
+  record(name, table, std::nullopt);
+  const std::lock_guard switching(switching_);
+  publish(name, table);
+}
+
+// If the coordinator may or may not have taken the change, it is taken back, or else the error is
+// `uncertain`.
+void Catalog::record(const std::string& name, const Table* table, std::optional<storage::CommitId> decided) {
+  const auto entries = [&](const Table* state, bool is_decided) {
+    Coordinator::Entries changes{{table_key(name), std::nullopt}};
+    if (state != nullptr) changes[table_key(name)] = to_packed(*state).view();
+    if (decided) changes[commit_key(*decided)] = is_decided ? std::optional(name) : std::nullopt;
+    return changes;
+  };
+  const std::optional<Error> failure = storage::attempt([&] {
+    Coordinator::Entries changes = entries(table, true);
+    const std::lock_guard saving(save_mutex_);
+    for (const std::string& key : spent_decisions_) changes[key] = std::nullopt;
+    coordinator_.swap({}, changes);
+    spent_decisions_.clear();
+  });
+  if (!failure) return;
+  if (failure->code() != ErrorCode::uncertain) throw Error(*failure);
+
+  const auto undo = [this, changes = entries(find(name).get(), false), decided] {
+    coordinator_.swap({}, changes);
+    if (decided) store_.abort(*decided);
+  };
+  if (storage::attempt([&] { remedy(name, undo); })) {
+    throw failure->within(
+        "the change will be undone when the disk allows, but may show if the daemon ends first");
+  }
+  throw Error(ErrorCode::failed, failure->what());
+}
+
+void Catalog::publish(const std::string& name, const Table* table) {
   if (table != nullptr) store_.set_schema(table->region_ids(), table->schema);
   const std::lock_guard lock(mutex_);
   if (table != nullptr) {
@@ -255,27 +302,24 @@ void Catalog::save(const std::string& name, const Table* table, std::optional<st
   }
 }
 
-// A decided commit takes effect, now or later. Until it has, the table takes no other write, which the commit
-// would overtake.
-void Catalog::attach(const std::string& table, storage::CommitId commit) {
-  try {
-    store_.attach(commit);
-  } catch (const std::exception& failure) {
-    const std::lock_guard lock(mutex_);
-    stalled_[table] = commit;
-    throw Error::from(failure).within(
-        "the change is decided, and will show as soon as the log can be written");
+// Does a step that must happen, now or in settle(). Until it has, the table takes no write, which a restart
+// might lose to the half-done change.
+void Catalog::remedy(const std::string& table, const std::function<void()>& step) {
+  const std::optional<Error> failure = storage::attempt(step);
+  const std::lock_guard lock(mutex_);
+  if (!failure) {
+    remedies_.erase(table);
+    return;
   }
-  const std::scoped_lock lock(save_mutex_, mutex_);
-  spent_decisions_.push_back(commit_key(commit));
-  stalled_.erase(table);
+  remedies_[table] = step;
+  throw Error(*failure);
 }
 
 void Catalog::check_settled(std::string_view name) const {
   const std::lock_guard lock(mutex_);
-  if (!stalled_.contains(plain_table_name(name))) return;
+  if (!remedies_.contains(plain_table_name(name))) return;
   throw Error(ErrorCode::conflict,
-              fmt::format("table {} waits for a commit that cannot be logged; check the disk", quote(name)));
+              fmt::format("table {} waits for a change that cannot be written; check the disk", quote(name)));
 }
 
 }  // namespace rowmill::catalog

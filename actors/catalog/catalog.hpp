@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <shared_mutex>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -31,8 +32,8 @@ struct Commit {
 };
 
 // The tables: kept in the coordinator, with their regions in the store. The coordinator has the last word, so
-// after a crash at any point each change has happened wholly or not at all. Any thread may call. Lookups
-// never wait for the disk; one table's changes happen one at a time and are durable on return.
+// after a crash at any point each change has happened wholly or not at all. Any thread may call. Lookups do
+// not wait for other changes; one table's changes happen one at a time and are durable on return.
 class Catalog {
  public:
   // Settles what a crash left half done.
@@ -43,9 +44,10 @@ class Catalog {
   TablePtr find(std::string_view name) const;
   // Throws not_found.
   TablePtr at(std::string_view name) const;
-  // Also throws if the table is disabled, or waits for a commit to finish.
+  // Also throws if the table is disabled, or waits for settle().
   TablePtr usable(std::string_view name) const;
 
+  // With the schema that the table has at that instant.
   std::shared_ptr<const storage::TableSnapshot> snapshot(const Table& table, const KeyRange& range) const;
   bool has_rows(const Table& table) const;
 
@@ -61,8 +63,8 @@ class Catalog {
   // Makes the table if it is missing. Whether it returns or throws, the commit's files are seen to.
   void commit(const Commit& commit);
 
-  // Tries again to attach commits that were decided but could not be logged.
-  void finish_commits();
+  // Tries again to finish or undo the changes that a failing disk left half done.
+  void settle();
 
  private:
   Table make_table(const std::string& name, const Schema& schema, std::span<const KeyRange> ranges);
@@ -70,10 +72,12 @@ class Catalog {
   size_t split_regions(Table table, const std::function<bool(const Table::Region&)>& chosen,
                        const std::optional<std::string>& row);
   bool follow_splits(Table& table) const;
-  void decide(const Commit& commit);
-  void save(const std::string& name, const Table* table,
-            std::optional<storage::CommitId> decided = std::nullopt);
-  void attach(const std::string& table, storage::CommitId commit);
+  Table decide(const Commit& commit);
+  void attach(const Table& table, storage::CommitId commit);
+  void save(const std::string& name, const Table* table);
+  void record(const std::string& name, const Table* table, std::optional<storage::CommitId> decided);
+  void publish(const std::string& name, const Table* table);
+  void remedy(const std::string& table, const std::function<void()>& step);
   void check_settled(std::string_view name) const;
 
   Environment& environment_;
@@ -84,9 +88,12 @@ class Catalog {
   std::mutex save_mutex_;
   std::vector<std::string> spent_decisions_;  // keys that the next change removes
 
+  // Keeps snapshots from being taken while a table changes its schema.
+  mutable std::shared_mutex switching_;
   mutable std::mutex mutex_;
   std::map<std::string, TablePtr, std::less<>> tables_;
-  std::map<std::string, storage::CommitId, std::less<>> stalled_;  // by table
+  std::map<std::string, std::function<void()>, std::less<>>
+      remedies_;  // for the tables that must wait for one
 };
 
 }  // namespace rowmill::catalog

@@ -75,26 +75,31 @@ void allow_all_descriptors() {
 sigset_t block_signals() {
   sigset_t signals;
   sigemptyset(&signals);
-  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGALRM}) sigaddset(&signals, number);
+  for (const int number : {SIGINT, SIGTERM}) sigaddset(&signals, number);
+  if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) sigaddset(&signals, SIGHUP);  // unless under nohup
   ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   return signals;
 }
 
-// SIGHUP from this process itself says that the actors have ended.
+// A signal from this process itself says that the actors have ended.
 void await_signals(const sigset_t& signals, const caf::actor& master, const std::stop_token& stop) {
   for (int number = 0; ::sigwait(&signals, &number) == 0 && !stop.stop_requested();) {
-    if (number == SIGALRM) ::_exit(0);
     caf::anon_send(master, Stop{{}, "the daemon was shut down"});
   }
+}
+
+void start_deadline() {
+  std::signal(SIGALRM, [](int /*signal*/) { ::_exit(0); });
+  ::alarm(shutdown_seconds);
 }
 
 void run_actors(const Node& node, const sigset_t& signals) {
   caf::actor_system_config settings;
   configure_scheduler(settings, std::max<size_t>(node.config.cores, 2));
   caf::actor_system system(settings);
-  const caf::actor master = spawn_master(system, node, [] { ::alarm(shutdown_seconds); });
+  const caf::actor master = spawn_master(system, node, start_deadline);
   std::jthread watcher([&](const std::stop_token& stop) {
-    const std::stop_callback wake(stop, [thread = ::pthread_self()] { ::pthread_kill(thread, SIGHUP); });
+    const std::stop_callback wake(stop, [thread = ::pthread_self()] { ::pthread_kill(thread, SIGINT); });
     await_signals(signals, master, stop);
   });
 

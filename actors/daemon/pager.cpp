@@ -77,8 +77,11 @@ bool Pager::next_row() {
 
 bool is_short(const wire::Scan& request) {
   if (!request.rows.empty()) return request.rows.size() <= short_scan_rows;
-  return request.scan.range == KeyRange::only(request.scan.range.start) ||
-         (request.limit.value_or(UINT64_MAX) <= short_scan_rows && request.scan.filters.empty());
+  const ScanSpec& scan = request.scan;
+  const bool takes_every_row = scan.filters.empty() && scan.columns.empty() && scan.min_timestamp == 0 &&
+                               scan.max_timestamp == timestamp_now;
+  return scan.range == KeyRange::only(scan.range.start) ||
+         (takes_every_row && request.limit.value_or(UINT64_MAX) <= short_scan_rows);
 }
 
 uint64_t count_rows(const catalog::Catalog& catalog, const wire::CountRows& request,

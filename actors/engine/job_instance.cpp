@@ -20,6 +20,10 @@ DeclaredColumn declared_column(const rowmill_declaration& declaration) {
   return column;
 }
 
+size_t width_of(Type type) {
+  return visit_number_type(type, [](auto zero) { return sizeof zero; });
+}
+
 // A batch whose keys are decoded if the job asks for them.
 struct LentBatch {
   static const rowmill_column* read_keys(void* self) noexcept {
@@ -55,6 +59,7 @@ JobInstance::JobInstance(const rowmill_job& job, const JobSetup& setup, Tally& t
   host_.call(job_.create, &given, &instance);
   instance_.reset(instance);
   check_declarations(setup);
+  find_types(setup);
 }
 
 void JobInstance::map(const Batch& input, std::function<void(Batch)> emit,
@@ -73,7 +78,10 @@ void JobInstance::map(const Batch& input, std::function<void(Batch)> emit,
 }
 
 void JobInstance::reduce(const rowmill_groups& groups, Sink& sink) {
-  host_.on_cells = [&sink](OutputCells cells) { sink.add(std::move(cells)); };
+  host_.on_cells = [this, &sink](OutputCells cells) {
+    check_widths(cells);
+    sink.add(std::move(cells));
+  };
   host_.locate = [&groups](uint32_t group) {
     return group < groups.count && groups.keys[group].size > 0
                ? "reducing key " + quote(view(groups.keys[group]))
@@ -119,6 +127,37 @@ void JobInstance::check_declarations(const JobSetup& setup) const {
     throw Error(ErrorCode::invalid, "the job declares no column that it writes");
   if (!declarations_.columns.empty() && !declarations_.file_fields.empty()) {
     throw Error(ErrorCode::invalid, "a job reads either columns of tables or fields of files, not both");
+  }
+}
+
+void JobInstance::find_types(const JobSetup& setup) {
+  for (const auto& [target, own_type] : declarations_.targets) {
+    auto& types = types_.emplace_back();
+    const std::string name = target.family + ":" + target.qualifier.value_or("");
+    for (auto declared = setup.output_types.lower_bound(name);
+         declared != setup.output_types.end() &&
+         (target.qualifier ? declared->first == name : declared->first.starts_with(name));
+         ++declared) {
+      types[declared->first.substr(target.family.size() + 1)] = parse_type(declared->second);
+    }
+    if (own_type) types[*target.qualifier] = *own_type;
+    std::erase_if(types, [](const auto& entry) { return entry.second == Type::string; });
+    widths_.push_back(target.qualifier && !types.empty() ? width_of(types.begin()->second) : 0);
+  }
+}
+
+void JobInstance::check_widths(const OutputCells& output) const {
+  const char* data = output.data.data();
+  for (const rowmill_cell& cell : output.cells) {
+    const auto& types = types_[cell.target];
+    if (types.empty() || (cell.value_size != 0 && cell.value_size == widths_[cell.target])) continue;
+    const DeclaredColumn& target = declarations_.targets[cell.target];
+    const auto type = types.find(qualifier_of(cell, data, target));
+    if (type == types.end() || cell.value_size == width_of(type->second)) continue;
+    throw Error(ErrorCode::invalid,
+                fmt::format("the job puts {} in column {} of row {}, whose type {} has a width of {} bytes",
+                            quote(value_of(cell, data)), quote(target.name.family + ":" + type->first),
+                            quote(row_of(cell, data)), type_name(type->second), width_of(type->second)));
   }
 }
 

@@ -56,12 +56,17 @@ class JobInstance {
  private:
   void declare(const rowmill_declaration& declaration);
   void check_declarations(const JobSetup& setup) const;
+  void find_types(const JobSetup& setup);
+  void check_widths(const OutputCells& output) const;
 
   const rowmill_job& job_;
   PluginHost host_;
   std::unique_ptr<void, void (*)(void*)> instance_;
   Declarations declarations_;
   std::vector<std::string> parameters_;
+  // For each target, the types other than string that it can write, by qualifier.
+  std::vector<std::map<std::string, Type, std::less<>>> types_;
+  std::vector<size_t> widths_;  // for each target, its values' width if it is one typed column, or else 0
 };
 
 }  // namespace rowmill::engine

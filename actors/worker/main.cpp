@@ -17,6 +17,7 @@ namespace {
 constexpr int lifeline = 3;
 
 [[noreturn]] void work(const char* store, uint64_t token, size_t threads) {
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);  // the process is killed, and flushes nothing then
   const wire::StoreFolder folder(store);
   wire::Transport transport;
   const wire::Peer daemon = transport.connect(folder.endpoint());

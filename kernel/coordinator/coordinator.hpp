@@ -18,7 +18,8 @@ class Coordinator {
   virtual std::map<std::string, std::string> read(std::string_view prefix) = 0;
 
   // Makes all of `changes`, durably, if every key of `expected` has that value; returns whether it did.
-  // After a throw the outcome is unknown until a later call has succeeded.
+  // After `uncertain` the outcome is unknown until a later call has succeeded; any other error changed
+  // nothing.
   virtual bool swap(const Entries& expected, const Entries& changes) = 0;
 
   // Throws `damaged`, naming the place, unless what it has stored is whole.

@@ -43,9 +43,24 @@ bool LocalCoordinator::swap(const Entries& expected, const Entries& changes) {
       changed.erase(key);
     }
   }
-  write_sealed_file(environment_, file_, signature, to_packed(changed).view());
+  const Buffer content = to_packed(changed);
+  try {
+    write_sealed_file(environment_, file_, signature, content.view());
+  } catch (const Error& error) {
+    if (is_on_disk()) throw;
+    throw Error(ErrorCode::uncertain, error.what());
+  }
   entries_ = std::move(changed);
   return true;
+}
+
+// Whether the file holds just what memory does.
+bool LocalCoordinator::is_on_disk() {
+  try {
+    return read_sealed_file(environment_, file_, signature).bytes == to_packed(entries_).view();
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 void LocalCoordinator::verify() { read_sealed_file(environment_, file_, signature); }

@@ -18,6 +18,8 @@ class LocalCoordinator final : public Coordinator {
   void verify() override;
 
  private:
+  bool is_on_disk();
+
   Environment& environment_;
   std::filesystem::path file_;
   std::mutex mutex_;

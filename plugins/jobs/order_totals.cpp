@@ -4,7 +4,7 @@
 #include <string>
 
 struct OrderTotals {
-  using Value = double;
+  using Value = rowmill::PreciseTotal;
   using Combiner = rowmill::Sum;
 
   explicit OrderTotals(rowmill::Setup& job)
@@ -14,15 +14,15 @@ struct OrderTotals {
     job.filter("RowFilter(=, " + rowmill::filter_string("regexstring:^.*" + suffix + ".*$") + ")");
   }
 
-  void map(const rowmill::Row& order, rowmill::Emitter<double>& out) const {
+  void map(const rowmill::Row& order, rowmill::Emitter<Value>& out) const {
     const auto amount = order.get(money);
     if (!amount) return out.skip();
     const std::string_view key = order.key();
-    out.emit(key.substr(0, key.find(':')), *amount);
+    out.emit(key.substr(0, key.find(':')), {*amount});
   }
 
-  void reduce(std::string_view user, rowmill::Values<double> amounts, rowmill::Output& out) const {
-    out.put(std::string(user) + suffix, total, rowmill::sum(amounts));
+  void reduce(std::string_view user, rowmill::Values<Value> amounts, rowmill::Output& out) const {
+    out.put(std::string(user) + suffix, total, rowmill::sum(amounts).value());
   }
 
   std::string suffix;

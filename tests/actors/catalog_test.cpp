@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include <random>
+#include <thread>
 
 #include "actors/engine/segment_sink.hpp"
 #include "kernel/coordinator/local_coordinator.hpp"
@@ -134,6 +135,37 @@ TEST(Commit, OneThatIsRefusedRemovesItsFiles) {
   EXPECT_EQ(error_of([&] { node.catalog.commit(commit); }), "refused");
   EXPECT_EQ(node.segment_files(), 0U);
   EXPECT_TRUE(node.catalog.tables().empty());
+}
+
+TEST(Commit, ADecisionInDoubtBarsWritesUntilItIsUndone) {
+  const test::ScratchFolder scratch;
+  const Cells expected{two_rows.front()};
+  {
+    Node node(scratch.path());
+    node.catalog.commit(node.stage(6, std::span(two_rows).first(1)));
+    node.coordinator.after = [&] {
+      node.coordinator.before = [] { throw Error(ErrorCode::failed, "the disk is down"); };
+      throw Error(ErrorCode::uncertain, "cannot sync");
+    };
+    EXPECT_THAT(error_of([&] { node.catalog.commit(node.stage(7, two_rows)); }),
+                HasSubstr("may show if the daemon ends first"));
+    EXPECT_THAT(error_of([&] { node.catalog.usable("t"); }), HasSubstr("check the disk"));
+    node.coordinator.before = node.coordinator.after = [] {};
+    node.catalog.settle();
+    EXPECT_EQ(error_of([&] { node.catalog.usable("t"); }), "no error");
+    EXPECT_EQ(node.read(), expected);
+    EXPECT_EQ(node.segment_files(), 1U);
+  }
+  EXPECT_EQ(Node(scratch.path()).read(), expected);
+}
+
+TEST(Commit, ANewTableNeverShowsWithoutItsRows) {
+  const test::ScratchFolder scratch;
+  Node node(scratch.path());
+  const Commit commit = node.stage(7, two_rows);
+  const std::jthread committer([&] { node.catalog.commit(commit); });
+  while (!node.catalog.find("t")) std::this_thread::yield();
+  EXPECT_EQ(node.read().size(), 2U);
 }
 
 TEST(Catalog, ALostCatalogIsNotTakenForAnEmptyOne) {

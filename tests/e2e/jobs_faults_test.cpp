@@ -151,6 +151,14 @@ TEST_F(JobFaults, AnInputTableMustFitTheJob) {
               HasSubstr("missing )"));
 }
 
+TEST_F(JobFaults, AValueMustHaveTheWidthOfItsColumnsType) {
+  write("t.tsv", "1\tann\n2\tann\n");
+  ok({"import", "t", "t.tsv", "--columns", "ROW,info:name"});
+  ok({"create", "index", "info", "--type", "info:name.2=long"});
+  EXPECT_THAT(refusal({"run", "invert", "--input", "table:t", "--output", "table:index"}),
+              HasSubstr("puts '2' in column 'info:name.2' of row 'ann', whose type long"));
+}
+
 TEST_F(JobFaults, AnOutputThatHoldsDataNeedsAMode) {
   EXPECT_THAT(refusal(job("a", "unruly", {})), HasSubstr("add --merge"));
   EXPECT_THAT(refusal(job("")), HasSubstr("--allow-empty"));

@@ -197,6 +197,23 @@ TEST_F(JobResults, ScanOptionsNarrowTheJobsOwnScan) {
   EXPECT_EQ(ok({"scan", "r"}), "1:2018\tcf1:total\t1\n2:2018\tcf1:total\t8\n");
 }
 
+TEST_F(JobResults, TotalsOfMoneyDoNotDependOnTheOrderOfAdding) {
+  std::string text;
+  for (int order = 0; order < 20'000; ++order) text += fmt::format("1:2018{}\t0.1\n", order);
+  write("t.tsv", text);
+  ok({"import", "t", "t.tsv", "--columns", "ROW,cf1:money=double"});
+  expect_result({"order-totals", "--input", "table:t"}, "1:2018\tcf1:total\t2000\n");
+}
+
+TEST_F(JobResults, ImportParsesByTheTypeThatTheTableDeclares) {
+  ok({"create", "t", "f", "--type", "f:n=short"});
+  write("t.tsv", "a\t258\n");
+  ok({"import", "t", "t.tsv", "--columns", "ROW,f:n"});
+  EXPECT_EQ(ok({"scan", "t", "--raw"}), "a\tf:n\t\\x01\\x02\n");
+  EXPECT_THAT(fails(1, {"import", "t", "t.tsv", "--columns", "ROW,f:n=string"}),
+              HasSubstr("declared as type short"));
+}
+
 TEST_F(JobResults, ATableCanBeItsOwnOutput) {
   write("t.tsv", "a\tx\nb\ty\n");
   ok({"import", "t", "t.tsv", "--columns", "ROW,info:name"});

@@ -4,6 +4,7 @@
 #include <rowmill/bytes.hpp>
 #include <rowmill/error.hpp>
 
+#include <cmath>
 #include <cstddef>
 #include <iterator>
 #include <span>
@@ -59,6 +60,23 @@ class Values {
 
  private:
   std::span<const rowmill_bytes> values_;
+};
+
+// A sum of doubles with twice their precision. Plain doubles give last digits that depend on the order of the
+// additions, which varies from run to run; this is exact for amounts of like size, such as money.
+struct PreciseTotal {
+  double rounded = 0;
+  double remainder = 0;
+
+  PreciseTotal& operator+=(const PreciseTotal& other) {
+    const double next = rounded + other.rounded;
+    const double taken = next - rounded;
+    remainder += (rounded - (next - taken)) + (other.rounded - taken) + other.remainder;
+    rounded = next;
+    return *this;
+  }
+
+  double value() const { return std::isfinite(rounded) ? rounded + remainder : rounded; }
 };
 
 // A combiner folds a value into a total. It must be associative and commutative, for it runs on any subsets
