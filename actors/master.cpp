@@ -99,13 +99,25 @@ class Master final : public caf::event_based_actor {
 
   // A client whose job has just ended may say goodbye before the job has cleared up.
   void handle(const wire::Goodbye& /*goodbye*/, const Reply& reply) {
-    close_session(reply.peer());
+    close_sessions_of_client(reply.peer());
     if (node_.on_demand && sessions_.empty()) begin_ending();
     reply.send(wire::Farewell{.ending = ending_, .pid = ::getpid()});
     end_if_idle();
   }
 
-  void handle(wire::Mutate request, const Reply& reply) {
+  // A retry that is refused here may have been applied when it was first sent.
+  template <class Write>
+    requires requires(Write write) { write.retry_of; }
+  void handle(Write request, const Reply& reply) {
+    const bool is_retry = request.retry_of.has_value();
+    const std::optional<Error> refusal = storage::attempt([&] { route(std::move(request), reply); });
+    if (!refusal) return;
+    if (!is_retry) throw Error(*refusal);
+    throw Error(ErrorCode::uncertain, refusal->what())
+        .within("the write may or may not have been applied before the daemon went away");
+  }
+
+  void route(wire::Mutate request, const Reply& reply) {
     const catalog::TablePtr table = node_.catalog.usable(request.table);
     const RequestId id = request_id(reply, request.retry_of);
     auto parts = split_by_region(*table, std::move(request.rows), check_mutations);
@@ -115,7 +127,7 @@ class Master final : public caf::event_based_actor {
       send(regions_.of(table, index), WriteRows{{}, id, std::move(part.rows), answer});
   }
 
-  void handle(wire::Operate request, const Reply& reply) {
+  void route(wire::Operate request, const Reply& reply) {
     const catalog::TablePtr table = node_.catalog.usable(request.table);
     const RequestId id = request_id(reply, request.retry_of);
     if (request.operations.empty()) return reply.send(wire::Results{});
@@ -212,6 +224,18 @@ class Master final : public caf::event_based_actor {
       if (job.owner == session.key()) send(job.actor, Stop{{}, "the client that started it went away"});
     }
     return true;
+  }
+
+  // A client that dialled again may have left a session whose loss has not been noticed yet.
+  void close_sessions_of_client(const wire::Peer& peer) {
+    const auto own = sessions_.find(peer);
+    if (own == sessions_.end()) return;
+    std::vector<wire::Peer> peers;
+    for (const auto& [other, session] : sessions_) {
+      if (other == peer || (session.client != 0 && session.client == own->second.client))
+        peers.push_back(other);
+    }
+    for (const wire::Peer& ended : peers) close_session(ended);
   }
 
   void begin_ending() {

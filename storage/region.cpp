@@ -2,20 +2,27 @@
 
 #include <algorithm>
 
+#include "storage/attempt.hpp"
 #include "storage/memtable.hpp"
 #include "storage/segment/segment.hpp"
 
 namespace rowmill::storage {
 namespace {
 
-// From the index alone: a block that the range cuts counts half.
+// A block that the range cuts counts by its share of rows or, if it is damaged, whole.
 uint64_t bytes_within(const Segment& segment, const KeyRange& range) {
   if (range.contains(segment.first_row()) && range.contains(segment.last_row())) return segment.file_bytes();
   const std::span<const BlockInfo> blocks = segment.blocks_in(range);
   if (blocks.empty()) return 0;
   uint64_t bytes = blocks.back().offset + blocks.back().size - blocks.front().offset;
-  if (!range.contains(blocks.front().first_row)) bytes -= blocks.front().size / 2;
-  if (!range.contains(blocks.back().last_row)) bytes -= blocks.back().size / 2;
+  const auto leave_out_rest_of = [&](const BlockInfo& block) {
+    attempt([&] {
+      const auto [begin, end] = segment.rows_in(block, range);
+      bytes -= uint64_t{block.size} * (block.rows - (end - begin)) / block.rows;
+    });
+  };
+  leave_out_rest_of(blocks.front());
+  if (blocks.size() > 1) leave_out_rest_of(blocks.back());
   return bytes;
 }
 

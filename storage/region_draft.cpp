@@ -70,7 +70,17 @@ void RegionDraft::mutate(std::string_view row, std::span<const Mutation> mutatio
 RowResult RegionDraft::operate(const RowOperation& operation) {
   RowResult result{operation.row, !operation.condition || holds(operation.row, *operation.condition)};
   if (!result.applied) return result;
-  mutate(operation.row, operation.mutations);
+  // The writes must not land behind the version that was tested, or the same test would hold again.
+  std::vector<Mutation> mutations = operation.mutations;
+  if (const auto& condition = operation.condition; condition && condition->filter.empty()) {
+    const std::optional<Version> tested = newest(operation.row, condition->family, condition->qualifier);
+    for (Mutation& mutation : mutations) {
+      if (!tested || mutation.timestamp != timestamp_now || mutation.kind == CellKind::delete_version)
+        continue;
+      mutation.timestamp = std::max(head_.timestamp, tested->timestamp);
+    }
+  }
+  mutate(operation.row, mutations);
   for (const Update& change : operation.updates) {
     result.values.push_back(with_context(
         [&] {

@@ -18,6 +18,16 @@ constexpr std::string_view commit_prefix = "commit/";
 std::string table_key(std::string_view name) { return fmt::format("{}{}", table_prefix, name); }
 std::string commit_key(storage::CommitId commit) { return fmt::format("{}{:016x}", commit_prefix, commit); }
 
+// Goes on after a failure, so that one table's trouble holds up no other, and then throws the last.
+template <class Items, class Work>
+void try_each(const Items& items, const Work& work) {
+  std::optional<Error> failure;
+  for (const auto& item : items) {
+    if (std::optional<Error> error = storage::attempt([&] { work(item); })) failure = std::move(error);
+  }
+  if (failure) throw Error(*failure);
+}
+
 }  // namespace
 
 Catalog::Catalog(Environment& environment, Coordinator& coordinator, storage::Store& store)
@@ -135,14 +145,14 @@ void Catalog::split_outgrown(uint64_t bytes) {
   const auto outgrown = [&](const Table::Region& region) {
     return store_.stats(region.id).segment_bytes > bytes;
   };
-  for (const TablePtr& listed : tables()) {
+  try_each(tables(), [&](const TablePtr& listed) {
     const std::unique_lock lock(change_mutex(listed->name), std::try_to_lock);
     TablePtr table = lock ? find(listed->name) : nullptr;
     while (table && std::ranges::any_of(table->regions, outgrown) &&
            split_regions(*table, outgrown, std::nullopt) > 0) {
       table = find(listed->name);
     }
-  }
+  });
 }
 
 void Catalog::drop(std::string_view name) {
@@ -180,10 +190,10 @@ void Catalog::settle() {
     const std::lock_guard lock(mutex_);
     return remedies_;
   }();
-  for (const auto& [table, step] : waiting) {
-    const std::lock_guard lock(change_mutex(table));
-    remedy(table, step);
-  }
+  try_each(waiting, [this](const auto& entry) {
+    const std::lock_guard lock(change_mutex(entry.first));
+    remedy(entry.first, entry.second);
+  });
 }
 
 std::mutex& Catalog::change_mutex(std::string_view name) {
@@ -248,7 +258,16 @@ Table Catalog::decide(const Commit& commit) {
 void Catalog::attach(const Table& table, storage::CommitId commit) {
   const TablePtr before = find(table.name);
   std::unique_lock switching(switching_, std::defer_lock);
-  if (before && before->schema != table.schema) switching.lock();
+  if (before && before->schema != table.schema) {
+    switching.lock();
+    // The store gets the schema first, or a compaction could rewrite the commit's rows under the old one.
+    // Families that go are dropped in a second step, which makes the store remember that cells of them may
+    // linger.
+    Schema widened = before->schema;
+    for (const Family& family : table.schema.families) widened.ensure(family.name) = family;
+    store_.set_schema(table.region_ids(), widened);
+    if (widened != table.schema) store_.change_schema(table.region_ids(), table.schema, [] {});
+  }
   store_.attach(commit);
   publish(table.name, &table);
   if (switching) switching.unlock();

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <iostream>
 
@@ -14,6 +15,14 @@ namespace rowmill::shell {
 namespace {
 
 using namespace command;
+
+bool reads_standard_input(const std::vector<std::string>& words) {
+  const auto is_reader = [](const std::string& word) { return word == "import" || word == "run"; };
+  return std::any_of(std::ranges::find_if(words, is_reader), words.end(), [](std::string_view word) {
+    const std::string_view path = word.substr(word.find(':') + 1);
+    return path == "-" || path == "/dev/stdin" || path == "/dev/fd/0" || path == "/proc/self/fd/0";
+  });
+}
 
 class Shell {
  public:
@@ -56,6 +65,10 @@ class Shell {
     if (split.words.empty()) return ExitStatus::done;
     ended_ = split.words.size() == 1 && (split.words[0] == "exit" || split.words[0] == "quit");
     if (ended_) return ExitStatus::done;
+    if (reads_standard_input(split.words)) {
+      tell("rowmill: in the shell, standard input holds the commands; name a file");
+      return ExitStatus::malformed;
+    }
     split.words.insert(split.words.begin(), style_.begin(), style_.end());
     return execute(std::move(split.words), store_);
   }

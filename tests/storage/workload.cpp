@@ -48,13 +48,19 @@ void TableModel::mutate(const std::string& row, const Mutation& mutation, int64_
 
 RowResult TableModel::operate(const RowOperation& operation, int64_t now) {
   RowResult result{operation.row};
+  int64_t default_timestamp = now;
   if (const std::optional<Condition>& condition = operation.condition) {
     // The workload asks only whether a cell is absent, or present.
-    const bool absent = visible({operation.row, condition->family, condition->qualifier}, now).empty();
-    result.applied = absent == (condition->relation == Relation::equal);
+    const Versions tested = visible({operation.row, condition->family, condition->qualifier}, now);
+    if (!tested.empty()) default_timestamp = std::max(now, tested.begin()->first);
+    result.applied = tested.empty() == (condition->relation == Relation::equal);
     if (!result.applied) return result;
   }
-  for (const Mutation& mutation : operation.mutations) mutate(operation.row, mutation, now);
+  for (Mutation mutation : operation.mutations) {
+    if (mutation.timestamp == timestamp_now && mutation.kind != CellKind::delete_version)
+      mutation.timestamp = default_timestamp;
+    mutate(operation.row, mutation, now);
+  }
   for (const Update& update : operation.updates) {
     const Versions old = visible({operation.row, update.family, update.qualifier}, now);
     std::string value = old.empty() ? "" : old.begin()->second;

@@ -87,7 +87,7 @@ class DictionaryTotals {
   // After so many keys from elsewhere, the job is taken to make its own.
   static constexpr size_t max_strangers = 256;
   // No job can have this view's address.
-  static inline const std::string_view vacant{reinterpret_cast<const char*>(&slot_count), 0};
+  static inline const std::string_view vacant = bytes_of(slot_count);
 
   struct Slot {
     std::string_view key = vacant;

@@ -77,7 +77,7 @@ class Row {
     if (!has(input.slot)) return std::nullopt;
     const std::string_view value = bytes(input.slot);
     if (declared_.reads_text) {
-      if (const std::optional<T> number = parse_number<T>(value)) return *number;
+      if (const std::optional<T> number = parse_number<T>(value)) return number;
     } else if (value.size() == sizeof(T)) [[likely]] {
       return from_stored<T>(value.data());
     }
