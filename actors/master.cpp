@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <chrono>
 #include <map>
 
@@ -93,6 +95,9 @@ class Master final : public caf::event_based_actor {
   }
 
   void handle(const wire::Hello& hello, const Reply& reply) {
+    if (hello.client != 0 && std::ranges::find(departed_, hello.client) != departed_.end()) {
+      throw Error(ErrorCode::invalid, "this client has said goodbye; a new session needs a new client id");
+    }
     sessions_[reply.peer()].client = hello.client;
     reply.send(wire::Done{});
   }
@@ -226,10 +231,12 @@ class Master final : public caf::event_based_actor {
     return true;
   }
 
-  // A client that dialled again may have left a session whose loss has not been noticed yet.
+  // A client that dialled again may have left a session whose loss has not been noticed yet, or a Hello that
+  // is still on its way. Neither may keep an on-demand daemon up.
   void close_sessions_of_client(const wire::Peer& peer) {
     const auto own = sessions_.find(peer);
     if (own == sessions_.end()) return;
+    departed_[departures_++ % departed_.size()] = own->second.client;
     std::vector<wire::Peer> peers;
     for (const auto& [other, session] : sessions_) {
       if (other == peer || (session.client != 0 && session.client == own->second.client))
@@ -255,6 +262,8 @@ class Master final : public caf::event_based_actor {
   std::map<uint64_t, RunningJob> jobs_;
   // A client that outlives a daemon must not find one of its old scans' numbers in use.
   uint64_t last_scanner_ = random_id() >> 12;
+  std::array<uint64_t, 256> departed_{};  // the last clients to say goodbye
+  size_t departures_ = 0;
   bool ending_ = false;
 };
 
