@@ -1,11 +1,10 @@
 #include "actors/combiner.hpp"
 
 #include "actors/engine/combining_table.hpp"
+#include "actors/engine/job_instance.hpp"
 
 namespace rowmill::actors {
 namespace {
-
-constexpr size_t table_bytes = size_t{256} << 20;
 
 class Combiner final : public Stage {
  public:
@@ -14,19 +13,21 @@ class Combiner final : public Stage {
     const rowmill_job& job = share().job();
     if (job.fold == nullptr || !share().plan().setup.combine) return;
     const auto fold = [this, &job](char* const* totals, const char* values, uint32_t size) {
+      folding_ = values;
       host_.call(job.fold, totals, values, size);
     };
     const auto emit = [this](Batch totals) {
-      count("COMBINE_OUTPUT_RECORDS", totals.rows);
+      share().count("COMBINE_OUTPUT_RECORDS", totals.rows);
       pass_on(std::move(totals), 0);
     };
-    table_.emplace(job.value_width, table_bytes, fold, emit);
+    table_.emplace(job.value_width, share().plan().budget().table_bytes, fold, emit);
   }
 
  private:
   void process(const Records& records) override {
-    if (!table_) return pass_on(records.batch, records.task);
-    count("COMBINE_INPUT_RECORDS", records.batch.rows);
+    if (!table_) return pass_on(records.batch, records.split);
+    share().count("COMBINE_INPUT_RECORDS", records.batch.rows);
+    host_.locate = [this, &records](uint32_t value) { return locate(records.batch, value); };
     table_->add(records.batch);
   }
 
@@ -35,8 +36,18 @@ class Combiner final : public Stage {
     table_.reset();
   }
 
+  std::string locate(const Batch& records, uint32_t value) const {
+    const ColumnView& values = records.columns[1];
+    const auto row = static_cast<uint32_t>((folding_ - values.data) / values.width) + value;
+    const engine::KeyShape shape = share().plan().declarations.key_shape();
+    return "combining key " +
+           engine::show_key(share().job(),
+                            shape.own_part(shape.group_of(stored_value(records.columns[0], row))));
+  }
+
   engine::PluginHost host_;
   std::optional<engine::CombiningTable> table_;
+  const char* folding_ = nullptr;  // the first value of the call in progress
 };
 
 }  // namespace

@@ -11,47 +11,50 @@ namespace rowmill::actors {
 namespace {
 
 struct WorkerSaid : Local {
-  uint32_t worker;
+  uint64_t process;
   wire::Frame frame;
 };
 
 struct WorkerEnded : Local {
+  uint64_t process;
   std::string how;
 };
 
 class Job final : public caf::event_based_actor {
  public:
-  Job(caf::actor_config& config, const Node& node, Asked<wire::RunJob> asked, wire::JobStatus status,
-      caf::actor master)
+  Job(caf::actor_config& config, const Node& node, wire::RunJob request, JobRecord job, caf::actor master)
       : event_based_actor(config),
         node_(node),
-        asked_(std::move(asked)),
-        status_(std::move(status)),
-        master_(std::move(master)) {}
+        request_(std::move(request)),
+        job_(std::move(job)),
+        master_(std::move(master)),
+        files_(std::in_place, node.folder) {}
 
   caf::behavior make_behavior() override {
     send(this, Continue{});
     return {
-        [this](Continue /*go*/) {
+        [this](Continue tick) {
+          delayed_send(this, std::chrono::seconds(1), tick);
           step([&] {
-            run_.emplace(node_, asked_.request, status_,
-                         [this](uint32_t worker) { return listener(worker); });
+            if (run_) return run_->tick();
+            run_.emplace(node_, request_, job_, *files_,
+                         [this](uint64_t process) { return listener(process); });
           });
         },
-        [this](const WorkerSaid& said) { step([&] { run_->receive(said.worker, said.frame); }); },
-        [this](const WorkerEnded& ended) {
-          fail(wire::JobState::failed, "its worker process ended with " + ended.how);
-        },
+        [this](const WorkerSaid& said) { step([&] { run_->receive(said.process, said.frame); }); },
+        [this](const WorkerEnded& ended) { step([&] { run_->lose(ended.process, ended.how); }); },
         [this](const Stop& stop) { fail(wire::JobState::killed, stop.reason); },
     };
   }
 
  private:
-  WorkerProcess::Listener listener(uint32_t worker) {
+  WorkerProcess::Listener listener(uint64_t process) {
     const auto self = caf::actor_cast<caf::actor>(this);
     return {
-        [self, worker](wire::Frame frame) { caf::anon_send(self, WorkerSaid{{}, worker, std::move(frame)}); },
-        [self](std::string how) { caf::anon_send(self, WorkerEnded{{}, std::move(how)}); }};
+        [self, process](wire::Frame frame) {
+          caf::anon_send(self, WorkerSaid{{}, process, std::move(frame)});
+        },
+        [self, process](std::string how) { caf::anon_send(self, WorkerEnded{{}, process, std::move(how)}); }};
   }
 
   template <class Work>
@@ -61,48 +64,61 @@ class Job final : public caf::event_based_actor {
     } catch (const std::exception& failure) {
       return fail(wire::JobState::failed, failure.what());
     }
-    report();
-    if (status_.ended()) end();
+    job_.status.ended() ? end() : report();
   }
 
   // By the time that the client hears of a failure, the job has left no trace.
   void fail(wire::JobState state, std::string error) {
     run_.reset();
-    status_.state = state;
-    status_.error = std::move(error);
-    report();
+    job_.status.state = state;
+    job_.status.error = files_->with_stream_names(std::move(error));
     end();
   }
 
   void report() {
-    status_.elapsed_milliseconds =
+    job_.status.elapsed_milliseconds =
         (std::chrono::steady_clock::now() - started_) / std::chrono::milliseconds(1);
-    node_.history.update(status_);
-    asked_.reply.send(status_);
+    node_.history.update(job_.status);
   }
 
   void end() {
+    const wire::JobStatus& status = job_.status;
+    files_.reset();
+    mention_log();
+    report();
     run_.reset();
-    log_info(fmt::format("job {} ({}) ended after {} ms: {}", status_.id, escape(status_.job),
-                         status_.elapsed_milliseconds,
-                         status_.state == wire::JobState::succeeded ? "succeeded" : status_.error));
-    send(master_, JobEnded{{}, status_.id});
+    log_info(fmt::format("job {} ({}) ended after {} ms: {}", status.id, escape(status.job),
+                         status.elapsed_milliseconds,
+                         status.state == wire::JobState::succeeded ? "succeeded" : status.error));
+    send(master_, JobEnded{{}, status.id, job_.commit});
     quit();
   }
 
+  void mention_log() {
+    const std::filesystem::path log = node_.history.log_file(job_.status.id);
+    std::error_code missing;
+    if (std::filesystem::file_size(log, missing) == 0) {
+      std::filesystem::remove(log, missing);
+    } else if (!missing) {
+      job_.status.notes.push_back(
+          fmt::format("`rowmill job {} --log` shows what the job logged", job_.status.id));
+    }
+  }
+
   const Node& node_;
-  Asked<wire::RunJob> asked_;
-  wire::JobStatus status_;
+  wire::RunJob request_;
+  JobRecord job_;
   caf::actor master_;
   std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
+  std::optional<JobFiles> files_;
   std::optional<JobRun> run_;
 };
 
 }  // namespace
 
-caf::actor spawn_job(caf::actor_system& system, const Node& node, Asked<wire::RunJob> asked,
-                     wire::JobStatus status, caf::actor master) {
-  return system.spawn<Job, caf::detached>(node, std::move(asked), std::move(status), std::move(master));
+caf::actor spawn_job(caf::actor_system& system, const Node& node, wire::RunJob request, JobRecord job,
+                     caf::actor master) {
+  return system.spawn<Job, caf::detached>(node, std::move(request), std::move(job), std::move(master));
 }
 
 }  // namespace rowmill::actors

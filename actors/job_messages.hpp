@@ -1,9 +1,10 @@
 // What a job's actor in the daemon and its workers say to each other, in this order:
 //
 //   worker: WorkerReady    daemon: PlanJob       worker 0: JobPlanned
-//   daemon: StartJob       worker: Mapped        daemon: Shuffle         worker: Reduced
+//   daemon: StartJob       worker: Mapped        daemon: Shuffle         worker: Finished
 //
-// A worker sends WorkerProgress meanwhile, and a Failure instead if it cannot go on.
+// A job without reducers goes from StartJob to Finished. A worker sends WorkerProgress meanwhile, and a
+// Failure or WorkerCrashed instead if it cannot go on.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +12,9 @@
 #include <vector>
 
 #include "actors/engine/job_plan.hpp"
-#include "actors/engine/map_output.hpp"
+#include "actors/engine/output_part.hpp"
+#include "actors/engine/piece.hpp"
+#include "actors/engine/slicing.hpp"
 #include "kernel/wire/messages.hpp"
 
 namespace rowmill::actors {
@@ -35,30 +38,37 @@ struct JobPlanned {
 struct StartJob {
   engine::JobPlan plan;
   uint32_t worker = 0;
-  std::vector<std::string> sockets;  // of the workers, by number; each listens before it sends Mapped
-  ROWMILL_MESSAGE("start_job", plan, worker, sockets)
+  std::string socket;  // on which it listens for the other workers before it sends Mapped
+  ROWMILL_MESSAGE("start_job", plan, worker, socket)
 };
 
 struct WorkerProgress {
-  uint64_t steps = 0;  // tasks, and then slices, since the start
+  uint64_t steps = 0;  // splits, and then records, since the start
   engine::Tally::Totals totals;
   ROWMILL_MESSAGE("worker_progress", steps, totals)
 };
 
+struct WorkerCrashed {
+  std::string place;  // empty if it is not known
+  std::string how;
+  ROWMILL_MESSAGE("worker_crashed", place, how)
+};
+
 struct Mapped {
-  std::vector<engine::Sample> samples;
-  ROWMILL_MESSAGE("mapped", samples)
+  engine::Survey survey;
+  ROWMILL_MESSAGE("mapped", survey)
 };
 
 struct Shuffle {
-  std::vector<std::string> bounds;
-  ROWMILL_MESSAGE("shuffle", bounds)
+  engine::Slicing slicing;
+  std::vector<std::string> sockets;  // of the workers, by number
+  ROWMILL_MESSAGE("shuffle", slicing, sockets)
 };
 
-struct Reduced {
-  std::map<uint32_t, std::vector<std::string>> files;  // by reducer
+struct Finished {
+  std::map<uint32_t, engine::WrittenPart> parts;  // by reducer, or by task
   engine::Tally::Totals totals;
-  ROWMILL_MESSAGE("reduced", files, totals)
+  ROWMILL_MESSAGE("finished", parts, totals)
 };
 
 // From a partitioner to a reducer. Between workers it travels over ZeroMQ.

@@ -1,5 +1,8 @@
 #include "actors/mapper.hpp"
 
+#include "actors/engine/task_mapper.hpp"
+#include "actors/job_messages.hpp"
+
 namespace rowmill::actors {
 namespace {
 
@@ -7,16 +10,17 @@ class Mapper final : public Stage {
  public:
   Mapper(caf::actor_config& config, Crew crew, caf::actor combiner)
       : Stage(config, std::move(crew), std::move(combiner)),
-        job_(share().job(), share().plan().setup, share().tally()) {}
+        tasks_(share(), [this](Batch output, uint32_t split) { pass_on(std::move(output), split); }) {}
 
  private:
-  void process(const Records& input) override {
-    const auto emit = [&](Batch output) { pass_on(std::move(output), input.task); };
-    job_.map(input.batch, emit, [&](uint32_t row) { return share().locate(input.task, input.batch, row); });
-    count("MAP_INPUT_RECORDS", input.batch.selected());
+  void process(const Records& input) override { tasks_.map(input.batch, input.split); }
+
+  void finish() override {
+    Finished finished{tasks_.finish()};
+    if (share().plan().declarations.is_map_only()) send(worker(), std::move(finished));
   }
 
-  engine::JobInstance job_;
+  engine::TaskMapper tasks_;
 };
 
 }  // namespace

@@ -73,7 +73,7 @@ class Master final : public caf::event_based_actor {
   };
   struct RunningJob {
     caf::actor actor;
-    wire::Peer owner;
+    std::optional<wire::Peer> owner;  // nothing once it is detached
   };
 
   void dispatch(const wire::Frame& frame, const Reply& reply) {
@@ -81,7 +81,7 @@ class Master final : public caf::event_based_actor {
     if (frame.is<Goodbye>()) return handle(Goodbye{}, reply);
     if (ending_) throw Error(ErrorCode::unavailable, "the daemon is shutting down");
     if (handle_one_of<Scan, Mutate, Operate, NextPage, CloseScan, CountRows, FlushTable, CompactTable, RunJob,
-                      KillJob, Hello>(frame, reply) ||
+                      KillJob, DetachJob, WatchJob, Hello>(frame, reply) ||
         inform(node_, frame, reply)) {
       return;
     }
@@ -105,7 +105,7 @@ class Master final : public caf::event_based_actor {
   // A client whose job has just ended may say goodbye before the job has cleared up.
   void handle(const wire::Goodbye& /*goodbye*/, const Reply& reply) {
     close_sessions_of_client(reply.peer());
-    if (node_.on_demand && sessions_.empty()) begin_ending();
+    if (!is_needed()) begin_ending();
     reply.send(wire::Farewell{.ending = ending_, .pid = ::getpid()});
     end_if_idle();
   }
@@ -171,10 +171,22 @@ class Master final : public caf::event_based_actor {
 
   void handle(wire::RunJob request, const Reply& reply) {
     session_of(reply);
-    const wire::JobStatus status = node_.history.open(request);
+    JobRecord job = node_.history.open(request);
+    const uint64_t id = job.status.id;
+    node_.history.watch(id, reply);
     const auto self = caf::actor_cast<caf::actor>(this);
-    jobs_[status.id] = {spawn_job(system(), node_, {{}, std::move(request), reply}, status, self),
-                        reply.peer()};
+    jobs_[id] = {spawn_job(system(), node_, std::move(request), std::move(job), self), reply.peer()};
+  }
+
+  void handle(const wire::WatchJob& request, const Reply& reply) { node_.history.watch(request.id, reply); }
+
+  // Its id is given out only once a restart would know it.
+  void handle(const wire::DetachJob& request, const Reply& reply) {
+    if (const auto job = jobs_.find(request.id); job != jobs_.end()) job->second.owner.reset();
+    system().spawn<caf::detached>([&history = node_.history, reply] {
+      history.save();
+      reply.send(wire::Done{});
+    });
   }
 
   void handle(const wire::KillJob& request, const Reply& reply) {
@@ -223,6 +235,7 @@ class Master final : public caf::event_based_actor {
 
   bool close_session(const wire::Peer& peer) {
     const auto session = sessions_.extract(peer);
+    node_.history.forget_watchers(peer);
     if (!session) return false;
     for (const auto& [scanner, reader] : session.mapped().readers) send(reader, Stop{});
     for (const auto& [id, job] : jobs_) {
@@ -249,8 +262,14 @@ class Master final : public caf::event_based_actor {
     if (!std::exchange(ending_, true)) announce_end_();
   }
 
+  bool is_needed() const {
+    return !node_.on_demand || !sessions_.empty() || std::ranges::any_of(jobs_, [this](const auto& job) {
+      return !job.second.owner && node_.history.is_running(job.first);
+    });
+  }
+
   void end_if_idle() {
-    if (node_.on_demand && sessions_.empty()) begin_ending();
+    if (!is_needed()) begin_ending();
     if (ending_ && jobs_.empty()) quit();
   }
 

@@ -16,8 +16,12 @@ struct Accepted : Local {
   std::optional<wire::Peer> sender;
 };
 
-// Collects its slices from every partitioner. Then it sorts and reduces them one by one into its own files,
-// and sends the worker Reduced.
+struct AwaitsTurn : Local {
+  uint32_t number = 0;
+};
+
+// Collects its pieces from every partitioner, and tells the worker that it AwaitsTurn. At a Continue it
+// reduces them into its own files, and sends the worker Finished.
 caf::actor spawn_reducer(caf::actor_system& system, Crew crew, uint32_t number);
 
 }  // namespace rowmill::actors

@@ -1,5 +1,7 @@
 #include "actors/scanner.hpp"
 
+#include "actors/engine/task_reader.hpp"
+
 namespace rowmill::actors {
 namespace {
 
@@ -15,7 +17,7 @@ class Scanner final : public Stage {
       end();
       return false;
     }
-    pass_on(std::move(*batch), reader_.task());
+    pass_on(std::move(*batch), reader_.split());
     return true;
   }
 

@@ -18,12 +18,11 @@ CrewMember::CrewMember(caf::actor_config& config, Crew crew)
   });
 }
 
-void CrewMember::count(std::string_view counter, size_t amount) const {
-  share().tally().count(counter, static_cast<int64_t>(amount));
-}
-
 Stage::Stage(caf::actor_config& config, Crew crew, caf::actor downstream)
-    : CrewMember(config, std::move(crew)), downstream_(std::move(downstream)), outlet_(window_bytes) {}
+    : CrewMember(config, std::move(crew)),
+      downstream_(std::move(downstream)),
+      outlet_(window_bytes),
+      spill_(share().open_spill()) {}
 
 caf::behavior Stage::make_behavior() {
   advance();
@@ -46,9 +45,10 @@ caf::behavior Stage::make_behavior() {
   };
 }
 
-void Stage::pass_on(Batch batch, uint32_t task) {
+void Stage::pass_on(Batch batch, uint32_t split) {
+  if (outlet_.backlog() > share().plan().budget().backlog_bytes) batch = spill_.park(batch);
   const size_t cost = std::max(batch.bytes(), least_cost);
-  outlet_.push({{}, std::move(batch), task, cost}, cost);
+  outlet_.push({{}, std::move(batch), split, cost}, cost);
 }
 
 void Stage::end() { ended_ = true; }
@@ -60,7 +60,7 @@ void Stage::advance() {
   if (!outlet_.empty()) return;
   if (owed_ > 0) send(upstream_, Credit{{}, std::exchange(owed_, 0)});
   if (ended_) {
-    send(downstream_, EndOfRecords{});
+    if (downstream_) send(downstream_, EndOfRecords{});
     quit();
   }
 }

@@ -19,7 +19,7 @@ struct Crew {
 
 struct Records : Local {
   Batch batch;
-  uint32_t task = 0;
+  uint32_t split = 0;
   size_t cost = 0;
 };
 
@@ -37,7 +37,6 @@ class CrewMember : public caf::event_based_actor {
 
   engine::JobShare& share() const { return *crew_.share; }
   const caf::actor& worker() const { return crew_.worker; }
-  void count(std::string_view counter, size_t amount) const;
 
  private:
   Crew crew_;
@@ -50,6 +49,7 @@ class Stage : public CrewMember {
   caf::behavior make_behavior() override;
 
  protected:
+  // The last of a chain has no `downstream`.
   Stage(caf::actor_config& config, Crew crew, caf::actor downstream);
 
   // Each may call pass_on.
@@ -59,7 +59,8 @@ class Stage : public CrewMember {
   // no more.
   virtual bool produce() { return false; }
 
-  void pass_on(Batch batch, uint32_t task);
+  // However much one call passes on, only so much of it waits in memory, and the rest on disk.
+  void pass_on(Batch batch, uint32_t split);
   void end();
 
  private:
@@ -68,6 +69,7 @@ class Stage : public CrewMember {
   caf::actor upstream_;
   caf::actor downstream_;
   engine::Outlet<Records> outlet_;
+  engine::SpillFile spill_;
   size_t owed_ = 0;
   bool ended_ = false;
 };

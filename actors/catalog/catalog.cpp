@@ -28,6 +28,14 @@ void try_each(const Items& items, const Work& work) {
   if (failure) throw Error(*failure);
 }
 
+template <class Map>
+std::vector<std::string> names_in(const Map& tables) {
+  std::vector<std::string> names;
+  names.reserve(tables.size());
+  for (const auto& entry : tables) names.push_back(entry.first);
+  return names;
+}
+
 }  // namespace
 
 Catalog::Catalog(Environment& environment, Coordinator& coordinator, storage::Store& store)
@@ -92,10 +100,38 @@ TablePtr Catalog::usable(std::string_view name) const {
 std::shared_ptr<const storage::TableSnapshot> Catalog::snapshot(const Table& table,
                                                                 const KeyRange& range) const {
   const std::shared_lock lock(switching_);
-  const TablePtr latest = find(table.name);
-  const Table& current = latest && latest->id == table.id ? *latest : table;
+  const TablePtr latest = later_state_of(table);
+  const Table& current = latest ? *latest : table;
   return std::make_shared<storage::TableSnapshot>(storage::TableSnapshot{
       current.schema, environment_.now_milliseconds(), store_.snapshot(current.region_ids(range))});
+}
+
+std::vector<std::shared_ptr<const storage::TableSnapshot>> Catalog::snapshots(
+    std::span<const Rows> wanted) const {
+  const std::shared_lock lock(switching_);
+  std::vector<TablePtr> tables;
+  std::vector<storage::RegionId> ids;
+  for (const auto& [table, range] : wanted) {
+    const TablePtr latest = later_state_of(*table);
+    std::ranges::copy(tables.emplace_back(latest ? latest : table)->region_ids(range),
+                      std::back_inserter(ids));
+  }
+  const int64_t now = environment_.now_milliseconds();
+  std::vector<storage::RegionSnapshot> regions = store_.snapshot(ids);
+
+  // A region that has just been split comes as its halves, the last of which ends where it did.
+  std::vector<std::shared_ptr<const storage::TableSnapshot>> result;
+  auto next = regions.begin();
+  for (const TablePtr& table : tables) {
+    storage::TableSnapshot taken{table->schema, now};
+    if (const auto own_ids = table->region_ids(wanted[result.size()].range); !own_ids.empty()) {
+      const std::string& stop =
+          std::ranges::find(table->regions, own_ids.back(), &Table::Region::id)->range.stop;
+      while (taken.regions.emplace_back(std::move(*next++)).range.stop != stop) continue;
+    }
+    result.push_back(std::make_shared<storage::TableSnapshot>(std::move(taken)));
+  }
+  return result;
 }
 
 bool Catalog::has_rows(const Table& table) const {
@@ -168,32 +204,62 @@ void Catalog::drop(std::string_view name) {
 }
 
 void Catalog::truncate(const std::string& name) {
-  commit({.id = random_id(), .table = name, .replace = true, .admit = [&](const Table* /*table*/) {
-            return at(name)->schema;
-          }});
+  const auto admit = [&](const Table* /*table*/) { return at(name)->schema; };
+  commit({random_id(), {{.name = name, .replace = true, .admit = admit}}});
 }
 
 void Catalog::commit(const Commit& commit) {
-  const std::lock_guard lock(change_mutex(commit.table));
-  Table table;
-  if (const std::optional<Error> failure = storage::attempt([&] { table = decide(commit); })) {
+  std::vector<std::string> names(commit.tables.size());
+  std::ranges::transform(commit.tables, names.begin(), &TableChange::name);
+  const auto locks = lock_changes(names);
+  States tables;
+  if (const std::optional<Error> failure = storage::attempt([&] { tables = decide(commit); })) {
     // Files that cannot go now, or that a decision in doubt may need, are seen to at the next start.
     if (failure->code() != ErrorCode::uncertain) storage::attempt([&] { store_.abort(commit.id); });
     throw Error(*failure);
   }
+  const auto step = [this, tables, id = commit.id, keeps = commit.keeps_decision] {
+    attach(tables, id, keeps);
+  };
   with_context("the change is decided, and will show as soon as the log can be written",
-               [&] { remedy(table.name, [this, table, id = commit.id] { attach(table, id); }); });
+               [&] { remedy(std::make_shared<Remedy>(Remedy{names_in(tables), step})); });
+}
+
+bool Catalog::was_decided(storage::CommitId commit) const {
+  return !coordinator_.read(commit_key(commit)).empty();
+}
+
+void Catalog::forget_decision(storage::CommitId commit) {
+  const std::lock_guard saving(save_mutex_);
+  if (kept_decisions_.erase(commit) != 0) spent_decisions_.push_back(commit_key(commit));
 }
 
 void Catalog::settle() {
-  const auto waiting = [&] {
+  std::set<std::shared_ptr<const Remedy>> waiting;
+  {
     const std::lock_guard lock(mutex_);
-    return remedies_;
-  }();
-  try_each(waiting, [this](const auto& entry) {
-    const std::lock_guard lock(change_mutex(entry.first));
-    remedy(entry.first, entry.second);
+    for (const auto& [table, needed] : remedies_) waiting.insert(needed);
+  }
+  try_each(waiting, [this](const std::shared_ptr<const Remedy>& needed) {
+    const auto locks = lock_changes(needed->tables);
+    remedy(needed);
   });
+}
+
+// Null if it has been dropped.
+TablePtr Catalog::later_state_of(const Table& table) const {
+  TablePtr latest = find(table.name);
+  return latest && latest->id == table.id ? latest : nullptr;
+}
+
+// In the order of their addresses, so that two callers cannot wait for each other.
+std::vector<std::unique_lock<std::mutex>> Catalog::lock_changes(const std::vector<std::string>& names) {
+  std::set<std::mutex*> mutexes;
+  for (const std::string& name : names) mutexes.insert(&change_mutex(name));
+  std::vector<std::unique_lock<std::mutex>> locks;
+  locks.reserve(mutexes.size());
+  for (std::mutex* mutex : mutexes) locks.emplace_back(*mutex);
+  return locks;
 }
 
 std::mutex& Catalog::change_mutex(std::string_view name) {
@@ -239,59 +305,74 @@ Table Catalog::make_table(const std::string& name, const Schema& schema, std::sp
   return table;
 }
 
-Table Catalog::decide(const Commit& commit) {
-  check_settled(commit.table);
-  const TablePtr existing = find(commit.table);
-  const Schema schema = commit.admit(existing.get());
-  Table table = existing ? *existing : make_table(commit.table, schema, split_ranges(commit.splits));
-  if (existing && !commit.replace && schema.families.size() > table.schema.families.size()) {
-    store_.change_schema(table.region_ids(), schema, [] {});  // a family that was dropped returns empty
+Catalog::States Catalog::decide(const Commit& commit) {
+  std::vector<Schema> schemas;
+  for (const TableChange& change : commit.tables) {
+    check_settled(change.name);
+    schemas.push_back(change.admit(find(change.name).get()));
   }
-  table.schema = schema;
-  const storage::Attachment attachment{table.region_ids(), commit.segments, commit.replace};
-  store_.prepare(commit.id, {&attachment, 1});
-  record(table.name, &table, commit.id);
-  return table;
+  States tables;
+  std::vector<storage::Attachment> attachments;
+  for (const TableChange& change : commit.tables) {
+    const Schema& schema = schemas[attachments.size()];
+    const TablePtr existing = find(change.name);
+    Table table = existing ? *existing : make_table(change.name, schema, split_ranges(change.splits));
+    if (existing && !change.replace && schema.families.size() > table.schema.families.size()) {
+      store_.change_schema(table.region_ids(), schema, [] {});  // a family that was dropped returns empty
+    }
+    table.schema = schema;
+    attachments.push_back({table.region_ids(), change.segments, change.replace});
+    tables.emplace(table.name, table);
+  }
+  store_.prepare(commit.id, attachments);
+  record(tables, commit.id);
+  return tables;
 }
 
 // A new table, or a new schema, shows together with the commit's rows.
-void Catalog::attach(const Table& table, storage::CommitId commit) {
-  const TablePtr before = find(table.name);
+void Catalog::attach(const States& tables, storage::CommitId commit, bool keeps_decision) {
   std::unique_lock switching(switching_, std::defer_lock);
-  if (before && before->schema != table.schema) {
-    switching.lock();
+  for (const auto& [name, table] : tables) {
+    const TablePtr before = find(name);
+    if (!before || before->schema == table->schema) continue;
+    if (!switching) switching.lock();
     // The store gets the schema first, or a compaction could rewrite the commit's rows under the old one.
     // Families that go are dropped in a second step, which makes the store remember that cells of them may
     // linger.
     Schema widened = before->schema;
-    for (const Family& family : table.schema.families) widened.ensure(family.name) = family;
-    store_.set_schema(table.region_ids(), widened);
-    if (widened != table.schema) store_.change_schema(table.region_ids(), table.schema, [] {});
+    for (const Family& family : table->schema.families) widened.ensure(family.name) = family;
+    store_.set_schema(table->region_ids(), widened);
+    if (widened != table->schema) store_.change_schema(table->region_ids(), table->schema, [] {});
   }
   store_.attach(commit);
-  publish(table.name, &table);
+  for (const auto& [name, table] : tables) publish(name, &*table);
   if (switching) switching.unlock();
   const std::lock_guard saving(save_mutex_);
-  spent_decisions_.push_back(commit_key(commit));
+  if (keeps_decision) {
+    kept_decisions_.insert(commit);
+  } else {
+    spent_decisions_.push_back(commit_key(commit));
+  }
 }
 
 void Catalog::save(const std::string& name, const Table* table) {
-  record(name, table, std::nullopt);
+  record({{name, table != nullptr ? std::optional(*table) : std::nullopt}}, std::nullopt);
   const std::lock_guard switching(switching_);
   publish(name, table);
 }
 
 // If the coordinator may or may not have taken the change, it is taken back, or else the error is
 // `uncertain`.
-void Catalog::record(const std::string& name, const Table* table, std::optional<storage::CommitId> decided) {
-  const auto entries = [&](const Table* state, bool is_decided) {
-    Coordinator::Entries changes{{table_key(name), std::nullopt}};
-    if (state != nullptr) changes[table_key(name)] = to_packed(*state).view();
-    if (decided) changes[commit_key(*decided)] = is_decided ? std::optional(name) : std::nullopt;
+void Catalog::record(const States& tables, std::optional<storage::CommitId> decided) {
+  const auto entries = [&](const States& states, bool is_decided) {
+    Coordinator::Entries changes;
+    for (const auto& [name, table] : states)
+      changes[table_key(name)] = table ? std::optional(std::string(to_packed(*table).view())) : std::nullopt;
+    if (decided) changes[commit_key(*decided)] = is_decided ? std::optional(std::string()) : std::nullopt;
     return changes;
   };
   const std::optional<Error> failure = storage::attempt([&] {
-    Coordinator::Entries changes = entries(table, true);
+    Coordinator::Entries changes = entries(tables, true);
     const std::lock_guard saving(save_mutex_);
     for (const std::string& key : spent_decisions_) changes[key] = std::nullopt;
     coordinator_.swap({}, changes);
@@ -300,11 +381,16 @@ void Catalog::record(const std::string& name, const Table* table, std::optional<
   if (!failure) return;
   if (failure->code() != ErrorCode::uncertain) throw Error(*failure);
 
-  const auto undo = [this, changes = entries(find(name).get(), false), decided] {
+  States before;
+  for (const auto& [name, table] : tables) {
+    const TablePtr known = find(name);
+    before[name] = known ? std::optional(*known) : std::nullopt;
+  }
+  const auto undo = [this, changes = entries(before, false), decided] {
     coordinator_.swap({}, changes);
     if (decided) store_.abort(*decided);
   };
-  if (storage::attempt([&] { remedy(name, undo); })) {
+  if (storage::attempt([&] { remedy(std::make_shared<Remedy>(Remedy{names_in(tables), undo})); })) {
     throw failure->within(
         "the change will be undone when the disk allows, but may show if the daemon ends first");
   }
@@ -321,17 +407,19 @@ void Catalog::publish(const std::string& name, const Table* table) {
   }
 }
 
-// Does a step that must happen, now or in settle(). Until it has, the table takes no write, which a restart
-// might lose to the half-done change.
-void Catalog::remedy(const std::string& table, const std::function<void()>& step) {
-  const std::optional<Error> failure = storage::attempt(step);
+// Does the step now, or else leaves it to settle(). Until it is done the tables take no write, which a
+// restart might lose to the half-done change.
+void Catalog::remedy(const std::shared_ptr<const Remedy>& needed) {
+  const std::optional<Error> failure = storage::attempt(needed->step);
   const std::lock_guard lock(mutex_);
-  if (!failure) {
-    remedies_.erase(table);
-    return;
+  for (const std::string& table : needed->tables) {
+    if (failure) {
+      remedies_[table] = needed;
+    } else {
+      remedies_.erase(table);
+    }
   }
-  remedies_[table] = step;
-  throw Error(*failure);
+  if (failure) throw Error(*failure);
 }
 
 void Catalog::check_settled(std::string_view name) const {

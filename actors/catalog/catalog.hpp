@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <shared_mutex>
 #include <string>
 #include <string_view>
@@ -19,10 +20,9 @@ namespace rowmill::catalog {
 
 using TablePtr = std::shared_ptr<const Table>;
 
-// A job's output, ready to be attached to a table.
-struct Commit {
-  storage::CommitId id = 0;
-  std::string table;
+// What a commit does to one table.
+struct TableChange {
+  std::string name;
   std::vector<std::string> segments;  // oldest first
   std::vector<std::string> splits;    // for a table that has to be made
   bool replace = false;
@@ -31,11 +31,23 @@ struct Commit {
   std::function<Schema(const Table*)> admit;
 };
 
+// A job's output, ready to be attached.
+struct Commit {
+  storage::CommitId id = 0;
+  std::vector<TableChange> tables;  // each another
+  bool keeps_decision = false;      // until forget_decision, or the first change after a restart
+};
+
 // The tables: kept in the coordinator, with their regions in the store. The coordinator has the last word, so
 // after a crash at any point each change has happened wholly or not at all. Any thread may call. Lookups do
 // not wait for other changes; one table's changes happen one at a time and are durable on return.
 class Catalog {
  public:
+  struct Rows {
+    TablePtr table;
+    KeyRange range;
+  };
+
   // Settles what a crash left half done.
   Catalog(Environment& environment, Coordinator& coordinator, storage::Store& store);
 
@@ -49,6 +61,8 @@ class Catalog {
 
   // With the schema that the table has at that instant.
   std::shared_ptr<const storage::TableSnapshot> snapshot(const Table& table, const KeyRange& range) const;
+  // All of one instant.
+  std::vector<std::shared_ptr<const storage::TableSnapshot>> snapshots(std::span<const Rows> wanted) const;
   bool has_rows(const Table& table) const;
 
   void create(const std::string& name, const Schema& schema, std::vector<std::string> splits);
@@ -60,24 +74,37 @@ class Catalog {
   void split_outgrown(uint64_t bytes);
   void drop(std::string_view name);
   void truncate(const std::string& name);
-  // Makes the table if it is missing. Whether it returns or throws, the commit's files are seen to.
+  // Makes the tables that are missing. Whether it returns or throws, the commit's files are seen to.
   void commit(const Commit& commit);
+  // Of a commit that keeps its decision.
+  bool was_decided(storage::CommitId commit) const;
+  void forget_decision(storage::CommitId commit);
 
   // Tries again to finish or undo the changes that a failing disk left half done.
   void settle();
 
  private:
+  // Tables by name as they are to be. Nothing is no table.
+  using States = std::map<std::string, std::optional<Table>>;
+  // A step that must happen before those tables take another write.
+  struct Remedy {
+    std::vector<std::string> tables;
+    std::function<void()> step;
+  };
+
+  TablePtr later_state_of(const Table& table) const;
+  std::vector<std::unique_lock<std::mutex>> lock_changes(const std::vector<std::string>& names);
   Table make_table(const std::string& name, const Schema& schema, std::span<const KeyRange> ranges);
   std::mutex& change_mutex(std::string_view name);
   size_t split_regions(Table table, const std::function<bool(const Table::Region&)>& chosen,
                        const std::optional<std::string>& row);
   bool follow_splits(Table& table) const;
-  Table decide(const Commit& commit);
-  void attach(const Table& table, storage::CommitId commit);
+  States decide(const Commit& commit);
+  void attach(const States& tables, storage::CommitId commit, bool keeps_decision);
   void save(const std::string& name, const Table* table);
-  void record(const std::string& name, const Table* table, std::optional<storage::CommitId> decided);
+  void record(const States& tables, std::optional<storage::CommitId> decided);
   void publish(const std::string& name, const Table* table);
-  void remedy(const std::string& table, const std::function<void()>& step);
+  void remedy(const std::shared_ptr<const Remedy>& needed);
   void check_settled(std::string_view name) const;
 
   Environment& environment_;
@@ -87,13 +114,13 @@ class Catalog {
   std::array<std::mutex, 64> change_mutexes_;  // tables share them by hash
   std::mutex save_mutex_;
   std::vector<std::string> spent_decisions_;  // keys that the next change removes
+  std::set<storage::CommitId> kept_decisions_;
 
   // Keeps snapshots from being taken while a table changes its schema.
   mutable std::shared_mutex switching_;
   mutable std::mutex mutex_;
   std::map<std::string, TablePtr, std::less<>> tables_;
-  std::map<std::string, std::function<void()>, std::less<>>
-      remedies_;  // for the tables that must wait for one
+  std::map<std::string, std::shared_ptr<const Remedy>, std::less<>> remedies_;  // by table
 };
 
 }  // namespace rowmill::catalog

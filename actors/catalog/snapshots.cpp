@@ -212,22 +212,20 @@ void Snapshots::attach(const std::string& name, const std::optional<std::string>
     if (new_table && table != nullptr) throw Error(ErrorCode::conflict, table->title() + " already exists");
     return record.content.schema;
   };
-  Commit commit{.id = random_id(),
-                .table = new_table.value_or(record.table),
-                .splits = splits_of(record),
-                .replace = true,
-                .admit = admit};
-  check_table_name(commit.table);
-  admit(catalog_.find(commit.table).get());
+  const storage::CommitId commit = random_id();
+  TableChange change{
+      .name = new_table.value_or(record.table), .splits = splits_of(record), .replace = true, .admit = admit};
+  check_table_name(change.name);
+  admit(catalog_.find(change.name).get());
   try {
     const auto names = segments_of(
-        copy_merged(source, record, store_.segment_folder(), storage::Store::segment_prefix(commit.id)));
-    commit.segments.assign(names.begin(), names.end());
+        copy_merged(source, record, store_.segment_folder(), storage::Store::segment_prefix(commit)));
+    change.segments.assign(names.begin(), names.end());
   } catch (...) {
-    store_.abort(commit.id);
+    store_.abort(commit);
     throw;
   }
-  catalog_.commit(commit);
+  catalog_.commit({commit, {change}});
 }
 
 }  // namespace rowmill::catalog

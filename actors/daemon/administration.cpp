@@ -106,7 +106,13 @@ wire::Faults answer(const Node& node, const wire::CheckStore& /*request*/) {
   return {faults};
 }
 
-wire::JobList answer(const Node& node, const wire::ListJobs& /*request*/) { return {node.history.list()}; }
+wire::JobList answer(const Node& node, const wire::ListJobs& request) {
+  return {node.history.list(request.id)};
+}
+
+wire::JobLog answer(const Node& node, const wire::ReadJobLog& request) {
+  return {node.history.read_log(request.id)};
+}
 
 wire::PluginList answer(const Node& node, const wire::ListPlugins& /*request*/) {
   wire::PluginList list;
@@ -152,7 +158,7 @@ void administer(const Node& node, const wire::Frame& frame, const Reply& reply) 
   using namespace wire;
   if (!answer_one_of<CreateTable, AlterTable, SplitTable, SetTableEnabled, DropTable, TruncateTable,
                      CreateSnapshot, ListSnapshots, RestoreSnapshot, CloneSnapshot, ExportSnapshot,
-                     ImportSnapshot, DropSnapshot, CheckStore, ListPlugins>(node, frame, reply)) {
+                     ImportSnapshot, DropSnapshot, CheckStore, ListPlugins, ReadJobLog>(node, frame, reply)) {
     throw Error(ErrorCode::invalid, "unknown type of message " + quote(frame.type()));
   }
 }

@@ -1,63 +1,154 @@
 #include "actors/daemon/job_history.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "actors/daemon/log.hpp"
+#include "kernel/base/draft_folder.hpp"
+#include "kernel/base/random.hpp"
 #include "kernel/base/sealed_file.hpp"
 
 namespace rowmill::actors {
 namespace {
 
+namespace fs = std::filesystem;
+
 constexpr FileSignature signature{"RMILLJOB", 1};
 constexpr size_t kept_jobs = 100;
+constexpr size_t shown_log_bytes = size_t{1} << 20;
+
+// A draft that is gone has been published, unless it was never made.
+bool settle_folder(const JobRecord& job) {
+  std::error_code ignored;
+  return fs::remove_all(DraftFolder::path_for(job.folder, job.commit), ignored) == 0 &&
+         job.status.state == wire::JobState::committing &&
+         fs::exists(fs::path(job.folder) / "_SUCCESS", ignored);
+}
+
+std::vector<wire::Location> as_shown(std::vector<wire::Location> locations) {
+  for (wire::Location& location : locations) {
+    if (!location.stream.empty()) location.name = std::exchange(location.stream, {});
+  }
+  return locations;
+}
 
 }  // namespace
 
-JobHistory::JobHistory(Environment& environment, std::filesystem::path file)
-    : environment_(environment), file_(std::move(file)) {
+JobHistory::JobHistory(const fs::path& store, const std::function<bool(storage::CommitId)>& was_decided)
+    : file_(store / "jobs"), log_folder_(store / "logs") {
+  Environment& files = Environment::system();
+  files.make_folder(log_folder_);
   try {
-    if (!environment_.exists(file_)) return;
-    const SharedBytes content = read_sealed_file(environment_, file_, signature);
-    for (const wire::JobStatus& job : from_packed<std::vector<wire::JobStatus>>(content.bytes))
-      jobs_[job.id] = job;
+    if (!files.exists(file_)) return;
+    const SharedBytes content = read_sealed_file(files, file_, signature);
+    for (const JobRecord& job : from_packed<std::vector<JobRecord>>(content.bytes))
+      jobs_[job.status.id] = job;
   } catch (const Error& error) {
     log_warning(error.within("the list of past jobs starts anew").what());
   }
+  for (auto& [id, job] : jobs_) {
+    if (job.status.ended()) continue;
+    const bool succeeded = job.folder.empty() ? was_decided(job.commit) : settle_folder(job);
+    job.status.state = succeeded ? wire::JobState::succeeded : wire::JobState::failed;
+    if (succeeded)
+      job.status.notes.emplace_back("the daemon went away as it ended, so its counters are not final");
+    if (!succeeded) job.status.error = "the daemon went away while it ran; it wrote nothing";
+    is_saved_ = false;
+  }
+  save();
 }
 
-wire::JobStatus JobHistory::open(const wire::RunJob& request) {
+JobRecord JobHistory::open(const wire::RunJob& request) {
   const std::lock_guard lock(mutex_);
   const uint64_t id = jobs_.empty() ? 1 : jobs_.rbegin()->first + 1;
-  std::erase_if(jobs_, [&](const auto& job) { return job.second.ended() && job.first + kept_jobs <= id; });
-  return jobs_[id] = {.id = id,
-                      .job = request.job,
-                      .inputs = request.inputs,
-                      .output = request.output,
-                      .started_at = environment_.now_milliseconds()};
+  std::error_code ignored;
+  std::erase_if(jobs_, [&](const auto& job) {
+    const bool is_old = job.second.status.ended() && job.first + kept_jobs <= id;
+    if (is_old) fs::remove(log_file(job.first), ignored);
+    return is_old;
+  });
+  fs::remove(log_file(id), ignored);  // of a job that the daemon did not live to record
+  JobRecord& job = jobs_[id] = {.status = {.id = id,
+                                           .job = request.job,
+                                           .inputs = as_shown(request.inputs),
+                                           .outputs = request.outputs,
+                                           .started_at = Environment::system().now_milliseconds()},
+                                .commit = random_id()};
+  if (!request.outputs.empty() && request.outputs.front().format == "text")
+    job.folder = fs::path(request.directory) / request.outputs.front().name;
+  is_saved_ = false;
+  return job;
 }
 
 void JobHistory::update(const wire::JobStatus& status) {
   const std::lock_guard lock(mutex_);
-  jobs_[status.id] = status;
+  jobs_[status.id].status = status;
+  const auto [first, last] = watchers_.equal_range(status.id);
+  std::for_each(first, last, [&](const auto& watcher) { watcher.second.send(status); });
+  if (status.ended()) watchers_.erase(first, last);
+  if (status.state >= wire::JobState::committing) is_saved_ = false;
 }
 
-std::vector<wire::JobStatus> JobHistory::list() const {
+std::vector<wire::JobStatus> JobHistory::list(std::optional<uint64_t> id) const {
   const std::lock_guard lock(mutex_);
+  if (id) return {at(*id).status};
   std::vector<wire::JobStatus> jobs;
   jobs.reserve(jobs_.size());
-  for (const auto& [id, job] : jobs_) jobs.push_back(job);
+  for (const auto& [number, job] : jobs_) jobs.push_back(job.status);
   return jobs;
 }
 
-void JobHistory::save() {
-  const std::lock_guard lock(file_mutex_);
-  std::vector<wire::JobStatus> jobs = list();
-  std::erase_if(jobs, [](const wire::JobStatus& job) { return !job.ended(); });
-  try {
-    write_sealed_file(environment_, file_, signature, to_packed(jobs).view());
-  } catch (const Error& error) {
-    log_warning(error.within("the list of past jobs was not saved").what());
+void JobHistory::watch(uint64_t id, const Reply& watcher) {
+  const std::lock_guard lock(mutex_);
+  const wire::JobStatus& status = at(id).status;
+  watcher.send(status);
+  if (!status.ended()) watchers_.emplace(id, watcher);
+}
+
+std::string JobHistory::read_log(uint64_t id) const {
+  list(id);
+  Environment& files = Environment::system();
+  if (!files.exists(log_file(id))) return {};
+  const SharedBytes log = files.map(log_file(id));
+  if (log.bytes.size() <= shown_log_bytes) return std::string(log.bytes);
+  const std::string_view end = log.bytes.substr(log.bytes.size() - shown_log_bytes);
+  return fmt::format("(the start is in {})\n{}", log_file(id).string(), end.substr(end.find('\n') + 1));
+}
+
+void JobHistory::forget_watchers(const wire::Peer& peer) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(watchers_, [&](const auto& watcher) { return watcher.second.peer() == peer; });
+}
+
+bool JobHistory::is_running(uint64_t id) const {
+  const std::lock_guard lock(mutex_);
+  const auto job = jobs_.find(id);
+  return job != jobs_.end() && !job->second.status.ended();
+}
+
+fs::path JobHistory::log_file(uint64_t id) const { return log_folder_ / fmt::format("{}.log", id); }
+
+bool JobHistory::save() {
+  const std::lock_guard writing(file_mutex_);
+  std::vector<JobRecord> jobs;
+  {
+    const std::lock_guard lock(mutex_);
+    if (std::exchange(is_saved_, true)) return !last_save_failed_;
+    for (const auto& [id, job] : jobs_) jobs.push_back(job);
   }
+  const std::optional<Error> failure = storage::attempt(
+      [&] { write_sealed_file(Environment::system(), file_, signature, to_packed(jobs).view()); });
+  if (failure) log_warning(failure->within("the list of past jobs was not saved").what());
+  last_save_failed_ = failure.has_value();
+  return !last_save_failed_;
+}
+
+const JobRecord& JobHistory::at(uint64_t id) const {
+  const auto job = jobs_.find(id);
+  if (job == jobs_.end())
+    throw Error(ErrorCode::not_found, fmt::format("no job {}; `rowmill jobs` shows the jobs", id));
+  return job->second;
 }
 
 }  // namespace rowmill::actors

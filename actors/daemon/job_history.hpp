@@ -2,34 +2,60 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <vector>
 
-#include "kernel/base/environment.hpp"
+#include "actors/daemon/reply.hpp"
 #include "kernel/wire/messages.hpp"
 
 namespace rowmill::actors {
 
-// The running jobs and the last hundred that ended. Any thread may call. The file is a convenience: trouble
-// with it is logged and stops nothing.
+// A job, and enough to tell after a crash what became of it.
+struct JobRecord {
+  wire::JobStatus status;
+  storage::CommitId commit = 0;  // also names the draft of an output folder
+  std::string folder;            // that it writes, if any
+  ROWMILL_FIELDS(status, commit, folder)
+};
+
+// The running jobs and the last hundred that ended, with their logs. Any thread may call. The file is a
+// convenience: trouble with it is logged and stops nothing.
 class JobHistory {
  public:
-  JobHistory(Environment& environment, std::filesystem::path file);
+  // Ends the jobs that were running when the daemon last went away, and removes what they left.
+  JobHistory(const std::filesystem::path& store, const std::function<bool(storage::CommitId)>& was_decided);
 
   // Gives the job its id and its start.
-  wire::JobStatus open(const wire::RunJob& request);
+  JobRecord open(const wire::RunJob& request);
+  // Tells the job's watchers too.
   void update(const wire::JobStatus& status);
-  std::vector<wire::JobStatus> list() const;
-  // Writes the jobs that have ended to the file.
-  void save();
+
+  // These three throw if `id` is not known.
+  std::vector<wire::JobStatus> list(std::optional<uint64_t> id = std::nullopt) const;
+  // Sends the job's status now and at each change, until it ends.
+  void watch(uint64_t id, const Reply& watcher);
+  std::string read_log(uint64_t id) const;
+
+  void forget_watchers(const wire::Peer& peer);
+  bool is_running(uint64_t id) const;
+  std::filesystem::path log_file(uint64_t id) const;
+  // Writes the file, if a job has begun or ended since it was last written. Returns whether it is up to date.
+  bool save();
 
  private:
-  Environment& environment_;
+  const JobRecord& at(uint64_t id) const;
+
   std::filesystem::path file_;
+  std::filesystem::path log_folder_;
   std::mutex file_mutex_;
   mutable std::mutex mutex_;
-  std::map<uint64_t, wire::JobStatus> jobs_;
+  std::map<uint64_t, JobRecord> jobs_;
+  std::multimap<uint64_t, Reply> watchers_;
+  bool is_saved_ = true;
+  bool last_save_failed_ = false;  // under file_mutex_
 };
 
 }  // namespace rowmill::actors

@@ -2,9 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "actors/daemon/log.hpp"
 #include "kernel/base/draft_folder.hpp"
-#include "kernel/base/random.hpp"
 
 namespace rowmill::actors {
 namespace {
@@ -12,10 +13,29 @@ namespace {
 namespace fs = std::filesystem;
 using catalog::Table;
 
+constexpr size_t max_outputs = 64;
+
+// What a job does to one table.
+struct TableResult {
+  std::string name;
+  std::vector<engine::Target> targets;
+  std::map<std::string, uint32_t> versions;  // as in Sink::Written
+  bool is_empty = false;
+};
+
 class TableOutput final : public JobOutput {
  public:
-  TableOutput(const Node& node, wire::RunJob request) : node_(node), request_(std::move(request)) {
-    check_table_name(name());
+  TableOutput(const Node& node, const wire::RunJob& request, storage::CommitId commit)
+      : node_(node), request_(request), commit_(commit) {
+    std::set<std::string_view> names;
+    for (const wire::Location& output : request.outputs) {
+      check_table_name(output.name);
+      if (!names.insert(plain_table_name(output.name)).second)
+        throw Error(ErrorCode::invalid, "table " + quote(output.name) + " is given twice as an output");
+      const std::string prefix = storage::Store::segment_prefix(commit_);
+      stems_.push_back(node_.store.segment_folder() / fmt::format("{}{:02}", prefix, tables_.size()));
+      tables_.push_back({output.name});
+    }
   }
 
   ~TableOutput() override {
@@ -26,49 +46,73 @@ class TableOutput final : public JobOutput {
     }
   }
 
-  void describe(engine::JobPlan& plan) const override {
-    plan.output_stem = node_.store.segment_folder() / storage::Store::segment_prefix(commit_);
-    const catalog::TablePtr table = node_.catalog.find(name());
-    if (!table) return;
-    for (const Family& family : table->schema.families) {
-      for (const auto& [qualifier, type] : family.types)
-        plan.setup.output_types[family.name + ":" + qualifier] = type_name(type);
+  void accept(const std::vector<engine::Target>& targets) override {
+    add(targets);
+    for (const TableResult& result : tables_) admit(result, node_.catalog.find(result.name).get());
+  }
+
+  std::vector<std::string> commit(const Parts& parts) override {
+    for (const auto& [number, part] : parts) add(part.late_targets);
+    catalog::Commit commit{.id = commit_, .keeps_decision = true};
+    for (TableResult& result : tables_) {
+      std::vector<std::string> files;
+      for (const auto& [number, part] : parts) {
+        const engine::Sink::Written& written = part.outputs.at(commit.tables.size());
+        files.insert(files.end(), written.files.begin(), written.files.end());
+        for (const auto& [family, count] : written.versions)
+          result.versions[family] = std::max(result.versions[family], count);
+      }
+      result.is_empty = files.empty();
+      commit.tables.push_back(
+          {.name = result.name,
+           .segments = std::move(files),
+           .replace = request_.mode == wire::OutputMode::replace,
+           .admit = [this, &result](const Table* table) { return admit(result, table); }});
     }
-  }
-
-  void accept(const std::vector<engine::DeclaredColumn>& targets) override {
-    targets_ = targets;
-    admit(node_.catalog.find(name()).get(), false);
-  }
-
-  void commit(std::vector<std::string> files) override {
     committing_ = true;
-    const bool is_empty = files.empty();
-    node_.catalog.commit({.id = commit_,
-                          .table = name(),
-                          .segments = std::move(files),
-                          .replace = request_.mode == wire::OutputMode::replace,
-                          .admit = [&](const Table* table) { return admit(table, is_empty); }});
+    node_.catalog.commit(commit);
+    return notes_;
   }
 
  private:
-  const std::string& name() const { return request_.output.name; }
+  void add(const std::vector<engine::Target>& targets) {
+    for (const engine::Target& target : targets) {
+      if (!target.name.family.empty()) tables_.at(target.output).targets.push_back(target);
+    }
+  }
 
   // The schema that the table has with the job's output in it.
-  Schema admit(const Table* existing, bool result_is_empty) const {
-    Table table = existing != nullptr ? *existing : Table{.name = name()};
+  Schema admit(const TableResult& result, const Table* existing) {
+    Table table = existing != nullptr ? *existing : Table{.name = result.name};
     table.check_enabled();
-    if (existing != nullptr) check_mode(table, result_is_empty);
+    if (existing != nullptr) check_mode(table, result.is_empty);
     const bool adds_families =
         existing == nullptr || request_.add_families || request_.mode == wire::OutputMode::replace;
-    for (const auto& [column, type] : targets_) {
-      if (!adds_families)
-        with_context(table.title(), [&, family = column.family] { table.schema.at(family); });
-      Family& family = table.schema.ensure(column.family);
-      if (!type) continue;
-      table.check_type(column, *type);
-      family.types[*column.qualifier] = *type;
+    std::set<std::string> unsettled;  // new families whose versions the job has not given
+    for (const engine::Target& target : result.targets) {
+      const std::string& name = target.name.family;
+      if (!adds_families) with_context(table.title(), [&] { table.schema.at(name); });
+      if (table.schema.find(name) == nullptr) unsettled.insert(name);
+      Family& family = table.schema.ensure(name);
+      if (target.settings && unsettled.erase(name) != 0) {
+        auto types = std::move(family.types);
+        family = *target.settings;
+        family.types = std::move(types);
+      }
+      if (!target.type) continue;
+      table.check_type(target.name, *target.type);
+      family.types[*target.name.qualifier] = *target.type;
     }
+    for (const auto& [name, written] : result.versions) {
+      uint32_t& kept = table.schema.ensure(name).versions;
+      if (unsettled.contains(name)) kept = written;
+      if (kept >= written) continue;
+      notes_.push_back(fmt::format("a column of family {} got {} versions, of which {} keeps the newest {}",
+                                   quote(name), written, table.title(), kept));
+    }
+    if (result.is_empty && table.schema.families.empty())
+      throw Error(ErrorCode::invalid,
+                  "the result is empty, and so names no family to make " + table.title() + " with");
     return table.schema;
   }
 
@@ -86,44 +130,69 @@ class TableOutput final : public JobOutput {
   }
 
   const Node& node_;
-  wire::RunJob request_;
-  storage::CommitId commit_ = random_id();
-  std::vector<engine::DeclaredColumn> targets_;
+  const wire::RunJob& request_;
+  storage::CommitId commit_;
+  std::vector<TableResult> tables_;
+  std::vector<std::string> notes_;
   bool committing_ = false;
 };
 
+// The history is saved before each step, so that the next daemon can clear up after this one.
 class FolderOutput final : public JobOutput {
  public:
-  explicit FolderOutput(const wire::RunJob& request)
-      : draft_(fs::path(request.directory) / request.output.name) {
-    if (request.mode != wire::OutputMode::fresh) {
-      throw Error(ErrorCode::invalid, "--merge and --replace are for tables; an output folder must be new");
-    }
+  FolderOutput(JobHistory& history, const JobRecord& job) : history_(history) {
+    history_.save();
+    stems_.push_back(draft_.emplace(job.folder, job.commit).path() / "part-");
   }
 
-  void describe(engine::JobPlan& plan) const override {
-    plan.writes_text = true;
-    plan.output_stem = draft_.path() / "part-r-";
-  }
+  void accept(const std::vector<engine::Target>& /*targets*/) override {}
 
-  void accept(const std::vector<engine::DeclaredColumn>& /*targets*/) override {}
-
-  void commit(std::vector<std::string> /*files*/) override {
-    Environment::system().create(draft_.path() / "_SUCCESS")->sync();
-    draft_.publish();
+  std::vector<std::string> commit(const Parts& /*parts*/) override {
+    history_.save();
+    Environment::system().create(draft_->path() / "_SUCCESS")->sync();
+    draft_->publish();
+    return {};
   }
 
  private:
-  DraftFolder draft_;
+  JobHistory& history_;
+  std::optional<DraftFolder> draft_;
 };
 
 }  // namespace
 
-std::unique_ptr<JobOutput> JobOutput::open(const Node& node, const wire::RunJob& request) {
-  if (request.output.format == "table") return std::make_unique<TableOutput>(node, request);
-  if (request.output.format == "text") return std::make_unique<FolderOutput>(request);
-  throw Error(ErrorCode::invalid,
-              "a job writes to table:NAME or text:FOLDER, not to " + quote(request.output.format));
+std::unique_ptr<JobOutput> JobOutput::open(const Node& node, const wire::RunJob& request,
+                                           const JobRecord& job) {
+  const auto require = [](bool condition, const std::string& rule) {
+    if (!condition) throw Error(ErrorCode::invalid, rule);
+  };
+  require(!request.outputs.empty() && request.outputs.size() <= max_outputs,
+          fmt::format("a job has 1 to {} outputs", max_outputs));
+  for (const wire::Location& output : request.outputs) {
+    require(output.format == "table" || output.format == "text",
+            "a job writes to table:NAME or text:FOLDER, not to " + quote(output.format));
+    require(output.format == "table" || request.outputs.size() == 1,
+            "several outputs must all be tables, since only those can be committed together");
+  }
+  if (job.folder.empty()) return std::make_unique<TableOutput>(node, request, job.commit);
+  require(request.mode == wire::OutputMode::fresh,
+          "--merge and --replace are for tables; an output folder must be new");
+  return std::make_unique<FolderOutput>(node.history, job);
+}
+
+void JobOutput::keep_only(const Parts& parts) const {
+  std::set<std::string> kept;
+  for (const auto& [number, part] : parts) {
+    for (const engine::Sink::Written& written : part.outputs)
+      kept.insert(written.files.begin(), written.files.end());
+  }
+  Environment& files = Environment::system();
+  for (const fs::path stem : stems_) {
+    for (const std::string& name : files.list(stem.parent_path())) {
+      if (name.starts_with(stem.filename().string()) && !kept.contains(name))
+        files.remove(stem.parent_path() / name);
+    }
+  }
 }
 
 }  // namespace rowmill::actors

@@ -11,6 +11,7 @@
 #include <span>
 #include <thread>
 
+#include "actors/daemon/job_files.hpp"
 #include "actors/daemon/log.hpp"
 #include "actors/master.hpp"
 #include "kernel/base/installation.hpp"
@@ -137,7 +138,9 @@ void serve(const Config& config, bool on_demand) {
   catalog::Snapshots snapshots(folder.path() / "snapshots", catalog, store);
   loader::PluginIndex plugins({folder.path() / "plugins", bundled_plugin_folder()},
                               folder.run_folder() / "plugins");
-  JobHistory history(environment, folder.path() / "jobs");
+  JobHistory history(folder.path(), [&](storage::CommitId commit) { return catalog.was_decided(commit); });
+  fs::remove_all(work_folder(folder));
+  environment.make_folder(work_folder(folder));
   WorkerPool workers(folder, transport, config.cores);
   transport.listen(folder.endpoint(), max_waiting_bytes);
   run_actors({config, folder, transport, store, coordinator, catalog, snapshots, plugins, workers, history,

@@ -48,7 +48,8 @@ CombiningTable::CombiningTable(uint32_t value_width, size_t budget_bytes, Fold f
 
 void CombiningTable::add(const Batch& records) {
   for (uint32_t begin = 0; begin < records.rows; begin += part_records) {
-    if (2 * (used_ + part_records) > slot_count() || long_keys_.size() > budget_bytes_) make_room();
+    if (2 * (used_ + part_records) > slot_count()) make_room();
+    if (used_ >= part_records && bytes_with(slot_bits_) > budget_bytes_) drain();
     add_part(records, begin, std::min(part_records, records.rows - begin));
   }
 }
@@ -87,9 +88,9 @@ void CombiningTable::allocate(unsigned slot_bits) {
 
 void CombiningTable::make_room() {
   const size_t old_count = slot_count();
-  const unsigned more_bits = slot_bits_ < 20 ? 2 : 1;
+  const unsigned more_bits = slot_bits_ < 20 && bytes_with(slot_bits_ + 3) <= budget_bytes_ ? 2 : 1;
   const bool futile = slot_bits_ >= cached_slot_bits && returns_ * rare_returns < used_;
-  if (futile || (old_count << more_bits) * slot_bytes_ + long_keys_.size() > budget_bytes_) return drain();
+  if (futile || bytes_with(slot_bits_ + more_bits) > budget_bytes_) return drain();
 
   // A slot's place is the top of its hash, so this walks both tables from start to end.
   const auto old_slots = std::move(slots_);

@@ -41,6 +41,7 @@ class CombiningTable {
   void prefetch_long_key(const char* slot) const;
   std::string_view key_in(const char* slot) const;
   size_t slot_count() const { return size_t{1} << slot_bits_; }
+  size_t bytes_with(unsigned slot_bits) const { return (slot_bytes_ << slot_bits) + long_keys_.size(); }
   char* home_of(uint64_t hash) const { return slots_.get() + (hash >> (64 - slot_bits_)) * slot_bytes_; }
 
   uint32_t value_width_;

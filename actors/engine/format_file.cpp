@@ -3,8 +3,7 @@
 namespace rowmill::engine {
 
 FormatFile::FormatFile(const rowmill_format& format, std::string path,
-                       const std::map<std::string, std::string>& options, const Declarations& job,
-                       Tally& tally)
+                       const std::map<std::string, std::string>& options, const Reading& job, Tally& tally)
     : format_(format),
       path_(std::move(path)),
       options_(to_abi_pairs(options)),
@@ -13,6 +12,8 @@ FormatFile::FormatFile(const rowmill_format& format, std::string path,
   for (const DeclaredField& field : job.file_fields) fields_.push_back({field.number, to_abi(field.name)});
   file_ = {to_abi(path_),  options_.data(), options_.size(),
            fields_.data(), fields_.size(),  job.expected_fields};
+  host_.activity = "reading " + path_;
+  host_.is_timed = false;
 }
 
 std::vector<std::string> FormatFile::header() {
@@ -31,6 +32,7 @@ void FormatFile::open(std::string_view split) {
   void* reader = nullptr;
   with_context(path_, [&] { host_.call(format_.open, &file_, to_abi(split), &reader); });
   reader_.reset(reader);
+  host_.is_timed = true;
 }
 
 std::optional<Batch> FormatFile::next() {

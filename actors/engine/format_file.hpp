@@ -9,7 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "actors/engine/job_instance.hpp"
+#include "actors/engine/declarations.hpp"
+#include "actors/engine/plugin_host.hpp"
 
 namespace rowmill::engine {
 
@@ -18,7 +19,7 @@ class FormatFile {
  public:
   // The references must outlive it.
   FormatFile(const rowmill_format& format, std::string path,
-             const std::map<std::string, std::string>& options, const Declarations& job, Tally& tally);
+             const std::map<std::string, std::string>& options, const Reading& job, Tally& tally);
 
   std::vector<std::string> header();
   // Calls `add` with each split and its size, in order.

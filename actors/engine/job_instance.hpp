@@ -3,70 +3,54 @@
 #include <rowmill/abi.h>
 
 #include <functional>
-#include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
+#include "actors/engine/declarations.hpp"
 #include "actors/engine/plugin_host.hpp"
-#include "kernel/loader/plugin.hpp"
 
 namespace rowmill::engine {
-
-// All that a job's constructor is told.
-struct JobSetup {
-  loader::PluginFile plugin;
-  std::map<std::string, std::string> parameters;
-  std::map<std::string, std::string> file_options;
-  std::vector<std::string> header;
-  std::map<std::string, std::string> output_types;  // that the output table declares, by F:Q
-  bool combine = true;
-  ROWMILL_FIELDS(plugin, parameters, file_options, header, output_types, combine)
-};
-
-// A field of a file: by name or, if that is empty, by number.
-struct DeclaredField {
-  uint32_t number = 0;
-  std::string name;
-  ROWMILL_FIELDS(number, name)
-};
-
-// All that it says.
-struct Declarations {
-  std::vector<DeclaredColumn> columns;
-  std::vector<DeclaredField> file_fields;
-  uint32_t expected_fields = 0;
-  std::vector<std::string> filters;
-  std::vector<DeclaredColumn> targets;
-  ROWMILL_FIELDS(columns, file_fields, expected_fields, filters, targets)
-};
 
 // One constructed job. For one thread at a time.
 class JobInstance {
  public:
-  // Throws if the job refuses its setup, declares nonsense, or does not know one of the parameters.
+  // Where a task's results go, and its lookups. Those that its phase does not use may be empty.
+  struct Outlets {
+    std::function<void(Batch)> emit;
+    std::function<void(uint32_t output, OutputCells)> write;
+    std::function<void(rowmill_lookup&)> look_up;
+  };
+
+  // Throws if the job refuses its setup, declares nonsense, or does not know one of the parameters. `setup`
+  // must outlive it.
   JobInstance(const rowmill_job& job, const JobSetup& setup, Tally& tally);
 
+  // Its targets may grow while it runs.
   const Declarations& declarations() const { return declarations_; }
 
-  // `locate` says where a row of `input` lies, should the job fail on it.
-  void map(const Batch& input, std::function<void(Batch)> emit, std::function<std::string(uint32_t)> locate);
-  void reduce(const rowmill_groups& groups, Sink& sink);
+  void begin_task(rowmill_phase phase, Outlets outlets);
+  // `input` has the columns of its origin's Reading. `locate` says where a row of it lies.
+  void map(const Batch& input, const rowmill_origin& origin,
+           const std::function<std::string(uint32_t)>& locate);
+  void reduce(const rowmill_groups& groups);
+  void end_task();
 
  private:
-  void declare(const rowmill_declaration& declaration);
-  void check_declarations(const JobSetup& setup) const;
-  void find_types(const JobSetup& setup);
-  void check_widths(const OutputCells& output) const;
+  void arrange_columns(const Batch& input, const Reading& reading);
 
   const rowmill_job& job_;
   PluginHost host_;
   std::unique_ptr<void, void (*)(void*)> instance_;
   Declarations declarations_;
-  std::vector<std::string> parameters_;
-  // For each target, the types other than string that it can write, by qualifier.
-  std::vector<std::map<std::string, Type, std::less<>>> types_;
-  std::vector<size_t> widths_;  // for each target, its values' width if it is one typed column, or else 0
+  std::vector<ColumnView> columns_;
+  std::vector<uint8_t> no_rows_;  // the presence of another input's columns
 };
+
+// A key of reduce's, as it reads in a message.
+std::string show_key(const rowmill_job& job, std::string_view key);
+
+// Runs the job's constructor with nothing given. If that fails, these are the ones that it came to.
+std::vector<DeclaredParameter> describe_parameters(const rowmill_job& job);
 
 }  // namespace rowmill::engine

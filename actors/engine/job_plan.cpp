@@ -4,6 +4,7 @@
 
 #include "actors/engine/format_file.hpp"
 #include "actors/engine/input_files.hpp"
+#include "actors/engine/job_instance.hpp"
 
 namespace rowmill::engine {
 namespace {
@@ -11,19 +12,22 @@ namespace {
 constexpr uint64_t min_split_bytes = 1 << 10;
 constexpr uint64_t max_split_bytes = 4 << 20;
 constexpr uint64_t splits_per_lane = 8;
-
-void check_kind(const JobInput& input, const Declarations& job) {
-  if (input.format && (!job.columns.empty() || !job.filters.empty())) {
-    throw Error(ErrorCode::invalid,
-                "the job reads a table, and " + input.name + " is not one; give it table:NAME");
-  }
-  if (!input.format && !job.file_fields.empty()) {
-    throw Error(ErrorCode::invalid,
-                "the job reads files, and " + quote(input.name) + " is a table; give it FORMAT:PATH");
-  }
-}
+// Larger ones would gain little, and miss the cache more.
+constexpr size_t max_table_bytes = size_t{512} << 20;
+constexpr size_t max_run_weight = size_t{64} << 20;
 
 }  // namespace
+
+LaneBudget JobPlan::budget() const {
+  const size_t sixteenth = lane_bytes / 16;
+  const bool combines = setup.combine && declarations.has_fold;
+  return {.table_bytes = std::min(8 * sixteenth, max_table_bytes),
+          .backlog_bytes = 2 * sixteenth,
+          .held_bytes = (combines ? 3 : 7) * sixteenth,
+          .run_weight = std::min((combines ? 2 : 4) * sixteenth, max_run_weight),
+          .slice_weight = 4 * sixteenth,
+          .unsorted_output_bytes = 2 * sixteenth};
+}
 
 void plan_with_plugins(JobPlan& plan, Tally& tally) {
   struct Found {
@@ -36,13 +40,15 @@ void plan_with_plugins(JobPlan& plan, Tally& tally) {
   for (uint32_t input = 0; input < plan.inputs.size(); ++input) {
     if (!plan.inputs[input].format) continue;
     const rowmill_format& format = loader::load_format(*plan.inputs[input].format);
-    for (InputFile& file : expand_input(plan.inputs[input].name)) {
+    for (InputFile& file : expand_input(plan.setup.inputs[input].name)) {
       bytes += file.bytes;
       files.push_back({input, &format, std::move(file.path)});
     }
   }
+  plan.declarations.inputs.resize(plan.inputs.size());
   const auto open = [&](const Found& file) {
-    return FormatFile(*file.format, file.path, plan.setup.file_options, plan.declarations, tally);
+    return FormatFile(*file.format, file.path, plan.setup.file_options, plan.declarations.inputs[file.input],
+                      tally);
   };
 
   if (plan.setup.file_options.contains("header")) {
@@ -51,13 +57,12 @@ void plan_with_plugins(JobPlan& plan, Tally& tally) {
     }
   }
   plan.declarations = JobInstance(loader::load_job(plan.setup.plugin), plan.setup, tally).declarations();
-  for (const JobInput& input : plan.inputs) check_kind(input, plan.declarations);
 
   const uint64_t split_bytes =
       std::clamp(bytes / (plan.workers * plan.lanes * splits_per_lane), min_split_bytes, max_split_bytes);
   for (const Found& file : files) {
     open(file).plan(split_bytes, [&](std::string_view split, uint64_t /*size*/) {
-      plan.tasks.push_back({.input = file.input, .path = file.path, .split = std::string(split)});
+      plan.splits.push_back({.input = file.input, .path = file.path, .description = std::string(split)});
     });
   }
 }

@@ -6,45 +6,65 @@
 #include <string>
 #include <vector>
 
-#include "actors/engine/job_instance.hpp"
+#include "actors/engine/declarations.hpp"
+#include "actors/engine/tally.hpp"
 #include "storage/scan/shipping.hpp"
 
 namespace rowmill::engine {
 
-// A table, or the files that a path names.
+// How to read one of the setup's inputs: through a format, or from a snapshot.
 struct JobInput {
-  std::string name;
-  std::optional<loader::PluginFile> format;  // nothing for a table
+  std::optional<loader::PluginFile> format;
   storage::ShippedSnapshot snapshot;
-  ROWMILL_FIELDS(name, format, snapshot)
+  ScanSpec scan;
+  ROWMILL_FIELDS(format, snapshot, scan)
 };
 
-// What one lane maps in one go: a range of a table or a split of a file.
-struct Task {
+// A range of a table, or a part of a file.
+struct Split {
   uint32_t input = 0;
   KeyRange range;
   std::string path;
-  std::string split;
-  ROWMILL_FIELDS(input, range, path, split)
+  std::string description;  // the format's
+  ROWMILL_FIELDS(input, range, path, description)
 };
+
+// How one lane spends its memory. Those of the map are all in use at once, and so are those of the reduce.
+struct LaneBudget {
+  size_t table_bytes;    // the combiner's
+  size_t backlog_bytes;  // of batches that wait for the next stage
+  size_t held_bytes;     // of map output; more is sorted and spilled
+  size_t run_weight;     // of one sort for that
+  size_t slice_weight;   // of one sort in a reducer, which also holds its share of what was held
+  size_t unsorted_output_bytes;
+};
+
+// A job has fewer lanes than cores rather than give each less.
+inline constexpr size_t least_lane_bytes = size_t{24} << 20;
 
 struct JobPlan {
   JobSetup setup;
   Declarations declarations;
   std::vector<JobInput> inputs;
-  std::string directory;  // that relative paths start at
-  ScanSpec scan;
-  std::vector<Task> tasks;  // in the order of the input; worker w takes w, w + workers, ...
-  uint32_t workers = 1;
-  uint32_t lanes = 1;     // in each worker
-  uint32_t reducers = 1;  // reducer r runs in worker r % workers
-  bool writes_text = false;
-  std::string output_stem;  // each reducer adds its number
-  ROWMILL_FIELDS(setup, declarations, inputs, directory, scan, tasks, workers, lanes, reducers, writes_text,
-                 output_stem)
+  std::vector<storage::ShippedSnapshot> lookups;
+  std::vector<Split> splits;  // in the order of the input
+  // A task is so many splits in a row, which one lane maps. Worker w takes tasks w, w + workers, ...
+  uint32_t splits_per_task = 1;
+  uint32_t workers = 1;  // reducer r runs in worker r % workers
+  uint32_t lanes = 1;    // in each worker
+  uint64_t lane_bytes = 0;
+  uint32_t timeout_seconds = 0;
+  std::vector<std::string> output_stems;  // each part adds its number
+  std::string directory;                  // that relative paths start at
+  std::string spill_folder;
+  std::string log_file;
+  ROWMILL_FIELDS(setup, declarations, inputs, lookups, splits, splits_per_task, workers, lanes, lane_bytes,
+                 timeout_seconds, output_stems, directory, spill_folder, log_file)
+
+  LaneBudget budget() const;
 };
 
-// The part of planning that runs plugins: reads the header, fills in the declarations and adds the tasks of
+// The part of planning that runs plugins: reads the header, fills in the declarations and adds the splits of
 // the files.
 void plan_with_plugins(JobPlan& plan, Tally& tally);
 

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -9,7 +10,8 @@
 
 #include "actors/engine/format_file.hpp"
 #include "actors/engine/job_plan.hpp"
-#include "storage/scan/batch_scanner.hpp"
+#include "actors/engine/spill_file.hpp"
+#include "actors/engine/table_rows.hpp"
 
 namespace rowmill::engine {
 
@@ -23,48 +25,33 @@ class JobShare {
   uint32_t worker() const { return worker_; }
   const rowmill_job& job() const { return job_; }
   Tally& tally() { return tally_; }
+  void count(std::string_view counter, size_t amount) { tally_.count(counter, static_cast<int64_t>(amount)); }
 
-  // The next task of this worker that no lane has taken.
+  // The first split of this worker's next task that no lane has taken.
   std::optional<uint32_t> take_task();
-  // Finished tasks and slices, for showing progress.
-  void finish_step() { ++steps_; }
+  // Splits that have been read, and then records that have been reduced, for showing progress.
+  void finish_steps(size_t count) { steps_ += count; }
   uint64_t steps() const { return steps_; }
 
-  std::unique_ptr<FormatFile> open_file(const Task& task);
-  storage::BatchScanner open_table(uint32_t input) const;
-  std::unique_ptr<Sink> open_sink(uint32_t reducer) const;
+  std::unique_ptr<FormatFile> open_file(const Split& split);
+  const SnapshotPtr& snapshot(uint32_t input) const { return snapshots_[input]; }
+  // For one instance of the job.
+  std::function<void(rowmill_lookup&)> open_lookups() const;
+  SpillFile open_spill() { return {plan_.spill_folder, tally_}; }
 
-  // Where a row of one of a task's batches came from, in words.
-  std::string locate(uint32_t task, const Batch& batch, uint32_t row);
+  // Where a row of one of a split's batches came from, in words.
+  std::string locate(uint32_t split, const Batch& batch, uint32_t row);
 
  private:
   JobPlan plan_;
   uint32_t worker_;
   const rowmill_job& job_;
-  std::vector<const rowmill_format*> formats_;                            // by input
-  std::vector<std::shared_ptr<const storage::TableSnapshot>> snapshots_;  // by input
+  std::vector<const rowmill_format*> formats_;  // by input
+  std::vector<SnapshotPtr> snapshots_;          // by input
+  std::vector<SnapshotPtr> lookups_;
   Tally tally_;
   std::atomic<uint64_t> next_task_;
   std::atomic<uint64_t> steps_ = 0;
-};
-
-// Reads task after task for one lane, until the worker has none left.
-class TaskReader {
- public:
-  explicit TaskReader(JobShare& share) : share_(share) {}
-
-  std::optional<Batch> next();
-  // Of the last batch.
-  uint32_t task() const { return *task_; }
-
- private:
-  bool open_next_task();
-
-  JobShare& share_;
-  std::optional<uint32_t> task_;
-  std::unique_ptr<FormatFile> file_;
-  std::optional<storage::BatchScanner> table_;
-  uint32_t table_input_ = 0;
 };
 
 }  // namespace rowmill::engine

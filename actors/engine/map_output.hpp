@@ -4,47 +4,52 @@
 #include <deque>
 #include <vector>
 
+#include "actors/engine/grouper.hpp"
 #include "actors/engine/slicing.hpp"
-#include "kernel/base/batch.hpp"
+#include "actors/engine/spill_file.hpp"
 
 namespace rowmill::engine {
 
-// Records that follow each other in a piece and come from one task.
-struct Stretch {
-  uint32_t task = 0;
-  uint32_t records = 0;
-  ROWMILL_FIELDS(task, records)
-};
-
-// Some of one slice's keys and values, in the order in which they were emitted.
-struct Piece {
-  uint32_t slice = 0;
-  std::vector<Stretch> stretches;
-  Batch records;
-  ROWMILL_FIELDS(slice, stretches, records)
-};
-
-// What one lane has mapped, kept until every lane has finished and the slices are known.
+// What one lane has mapped, kept until every lane has finished and the slices are known. What does not fit in
+// its memory is sorted into runs on disk.
 class MapOutput {
  public:
-  explicit MapOutput(uint32_t value_width) : value_width_(value_width) {}
+  struct Settings {
+    uint32_t value_width = 0;
+    uint32_t lane = 0;  // within the job
+    size_t held_bytes = SIZE_MAX;
+    size_t run_weight = SIZE_MAX;
+  };
 
-  void add(uint32_t task, Batch records) { held_.push_back({task, std::move(records)}); }
-  bool empty() const { return held_.empty(); }
-  std::vector<Sample> sample() const;
+  MapOutput(Settings settings, SpillFile spill) : settings_(settings), spill_(std::move(spill)) {}
 
+  // Splits must not fall.
+  void add(uint32_t split, Batch records);
+  bool empty() const { return held_.empty() && spilled_.empty(); }
+  uint64_t spilled_records() const { return spilled_records_; }
+  Survey survey(KeyShape shape, uint32_t reducers) const;
+
+  // If any lane has spilled, all must do this before they cut.
+  void spill_all();
   // Removes the oldest records and returns them by slice. Taking a part at a time lets the pieces reuse the
   // memory of the records before them.
   std::vector<Piece> cut_next(const SliceFinder& finder);
 
  private:
-  struct Held {
-    uint32_t task;
-    Batch records;
-  };
+  void spill_run();
+  std::vector<Piece> cut_held(const SliceFinder& finder);
+  std::vector<Piece> cut_spilled(const SliceFinder& finder);
 
-  uint32_t value_width_;
-  std::deque<Held> held_;
+  Settings settings_;
+  SpillFile spill_;
+  std::deque<Piece> held_;  // each has one stretch
+  size_t held_bytes_ = 0;
+  size_t held_weight_ = 0;
+  std::deque<Piece> spilled_;
+  uint32_t runs_ = 0;
+  uint64_t spilled_records_ = 0;
+  std::optional<SortedRecords> sorted_;
+  std::vector<uint32_t> splits_;
   std::vector<uint16_t> slices_;
 };
 

@@ -1,11 +1,7 @@
 #include "actors/engine/plugin_host.hpp"
 
-#include <algorithm>
-
 namespace rowmill::engine {
 namespace {
-
-constexpr size_t max_notes = 40;
 
 Batch adopt(const rowmill_batch& given) {
   Batch batch;
@@ -25,50 +21,29 @@ Batch adopt(const rowmill_batch& given) {
 
 }  // namespace
 
-void Tally::Totals::add(const Totals& other) {
-  for (const auto& [counter, amount] : other.counters) counters[counter] += amount;
-  for (const std::string& text : other.notes) note(text);
-}
-
-void Tally::Totals::note(std::string_view text) {
-  if (notes.size() > max_notes || std::ranges::find(notes, text) != notes.end()) return;
-  notes.emplace_back(notes.size() < max_notes ? text : "further notes are left out");
-}
-
-void Tally::count(std::string_view counter, int64_t amount) {
-  const std::lock_guard lock(mutex_);
-  totals_.counters[std::string(counter)] += amount;
-}
-
-void Tally::note(std::string_view text) {
-  const std::lock_guard lock(mutex_);
-  totals_.note(text);
-}
-
-Tally::Totals Tally::totals() const {
-  const std::lock_guard lock(mutex_);
-  return totals_;
-}
-
 template <class Work>
-void PluginHost::callback(void* self, const Work& work) noexcept {
+int PluginHost::callback(void* self, const Work& work) noexcept {
   auto& host = *static_cast<PluginHost*>(self);
   try {
     work(host);
   } catch (...) {
     host.interrupt(std::current_exception());
   }
+  return host.interruption_ ? 1 : 0;
 }
 
 PluginHost::PluginHost(Tally& tally) : tally_(tally), abi_{.self = this} {
-  abi_.fail = [](void* self, rowmill_bytes message, uint32_t record) {
+  abi_.fail = [](void* self, rowmill_bytes message) {
     callback(self, [&](PluginHost& host) {
       host.message_ = view(message);
-      host.record_ = record;
+      host.record_ = host.abi_.pulse->record;
     });
   };
   abi_.note = [](void* self, rowmill_bytes text) {
     callback(self, [&](PluginHost& host) { host.tally_.note(view(text)); });
+  };
+  abi_.log = [](void* self, rowmill_bytes line) {
+    callback(self, [&](PluginHost& host) { host.tally_.log(view(line)); });
   };
   abi_.count = [](void* self, rowmill_bytes counter, int64_t amount) {
     callback(self, [&](PluginHost& host) { host.tally_.count(view(counter), amount); });
@@ -80,18 +55,21 @@ PluginHost::PluginHost(Tally& tally) : tally_(tally), abi_{.self = this} {
     callback(self, [&](PluginHost& host) { host.on_item(view(item), size); });
   };
   abi_.batch = [](void* self, const rowmill_batch* given) {
-    callback(self, [&](PluginHost& host) {
+    return callback(self, [&](PluginHost& host) {
       Batch batch = adopt(*given);
       if (!host.interruption_) host.on_batch(std::move(batch));
     });
   };
   abi_.cells = [](void* self, const rowmill_cells* given) {
-    callback(self, [&](PluginHost& host) {
+    return callback(self, [&](PluginHost& host) {
       OutputCells cells{{given->data, given->data_size},
                         {given->cells, given->count},
                         std::shared_ptr<void>(given->owner, given->release)};
-      if (!host.interruption_) host.on_cells(std::move(cells));
+      if (!host.interruption_) host.on_cells(given->output, std::move(cells));
     });
+  };
+  abi_.look_up = [](void* self, rowmill_lookup* lookup) {
+    return callback(self, [&](PluginHost& host) { host.on_lookup(*lookup); });
   };
 }
 

@@ -7,38 +7,16 @@
 #include <exception>
 #include <functional>
 #include <map>
-#include <mutex>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "actors/engine/call_watch.hpp"
 #include "actors/engine/sink.hpp"
+#include "actors/engine/tally.hpp"
 #include "kernel/base/batch.hpp"
 
 namespace rowmill::engine {
-
-// A job's counters and notes in one process. Any thread may call.
-class Tally {
- public:
-  struct Totals {
-    std::map<std::string, int64_t> counters;
-    std::vector<std::string> notes;
-    ROWMILL_FIELDS(counters, notes)
-
-    void add(const Totals& other);
-    // Keeps each note once, and no more than a screenful.
-    void note(std::string_view text);
-  };
-
-  void count(std::string_view counter, int64_t amount);
-  void note(std::string_view text);
-  Totals totals() const;
-
- private:
-  mutable std::mutex mutex_;
-  Totals totals_;
-};
 
 // The host's side of one or more calls to a plugin. Set the handlers that the call can reach.
 class PluginHost {
@@ -49,14 +27,23 @@ class PluginHost {
   std::function<void(const rowmill_declaration&)> on_declaration;
   std::function<void(std::string_view item, uint64_t size)> on_item;
   std::function<void(Batch)> on_batch;
-  std::function<void(OutputCells)> on_cells;
-  // Where a record that the plugin blames lies, in words.
+  std::function<void(uint32_t output, OutputCells)> on_cells;
+  std::function<void(rowmill_lookup&)> on_lookup;
+  // Where one of the call's records lies, in words.
   std::function<std::string(uint32_t record)> locate;
+  // What the call does, for a crash or a hang outside any record.
+  std::string activity;
+  // False for a call whose time grows with its input, and that therefore cannot be said to hang.
+  bool is_timed = true;
 
   // Calls `function` with this host and `arguments`. Throws what a handler threw, or the plugin's message.
   template <class Function, class... Arguments>
   void call(Function* function, Arguments... arguments) {
-    check(function(&abi_, arguments...));
+    CallWatch& watch = CallWatch::of_this_thread();
+    abi_.pulse = &watch.enter(*this);
+    const int status = function(&abi_, arguments...);
+    watch.leave();
+    check(status);
   }
 
   // Makes the call in progress throw this, whatever the plugin makes of it.
@@ -64,7 +51,7 @@ class PluginHost {
 
  private:
   template <class Work>
-  static void callback(void* self, const Work& work) noexcept;
+  static int callback(void* self, const Work& work) noexcept;
   void check(int status);
 
   Tally& tally_;

@@ -12,7 +12,7 @@ constexpr size_t least_window_bytes = size_t{1} << 20;
 
 size_t bytes_held_by(const OutputCells& output) { return output.data.size() + output.cells.size_bytes(); }
 
-std::vector<uint32_t> rank_targets(const std::vector<DeclaredColumn>& targets) {
+std::vector<uint32_t> rank_targets(const std::vector<Target>& targets) {
   std::vector<uint32_t> order(targets.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](uint32_t index) {
@@ -32,15 +32,15 @@ std::vector<uint32_t> rank_targets(const std::vector<DeclaredColumn>& targets) {
 }  // namespace
 
 SegmentSink::SegmentSink(Environment& environment, std::filesystem::path stem,
-                         std::vector<DeclaredColumn> targets, size_t budget_bytes)
+                         const std::vector<Target>& targets, size_t budget_bytes)
     : environment_(environment),
       stem_(std::move(stem)),
-      targets_(std::move(targets)),
-      ranks_(rank_targets(targets_)),
+      targets_(targets),
       budget_bytes_(budget_bytes),
       window_bytes_(least_window_bytes) {}
 
 void SegmentSink::add(OutputCells cells) {
+  if (ranks_.size() != targets_.size()) ranks_ = rank_targets(targets_);
   hold(std::move(cells));
   if (held_bytes_ >= std::min(window_bytes_, budget_bytes_)) write_held(held_bytes_ >= budget_bytes_);
 }
@@ -122,7 +122,7 @@ void SegmentSink::keep_from(std::span<const uint32_t> order) {
 void SegmentSink::collect(const Run& run) {
   const OutputCells& batch = held_[run.batch];
   for (const rowmill_cell& cell : batch.cells.subspan(run.begin, run.end - run.begin)) {
-    const DeclaredColumn& target = targets_[cell.target];
+    const Target& target = targets_[cell.target];
     const std::string_view qualifier = qualifier_of(cell, batch.data.data(), target);
     const int64_t rank = ranks_[cell.target];
     if (rank < last_rank_ || (rank == last_rank_ && !bytes_before(cells_.back().qualifier, qualifier))) {
@@ -136,36 +136,57 @@ void SegmentSink::collect(const Run& run) {
     added.value = {batch.data.data() + cell.value_begin, cell.value_size};
     added.timestamp = cell.timestamp;
     added.kind = static_cast<CellKind>(cell.kind);
+    has_family_marker_ |= storage::is_family_marker(added.kind);
   }
 }
 
 void SegmentSink::write_row(std::string_view row) {
-  if (!cells_in_order_) order_cells();
+  if (!cells_in_order_ || has_family_marker_) order_cells();
   writer_->add(row, cells_);
   ++written_.rows;
   written_.cells += cells_.size();
   cells_.clear();
   last_rank_ = -1;
   cells_in_order_ = true;
+  has_family_marker_ = false;
 }
 
-// Sorts the row's cells by column, numbers each column's in write order, and drops a put that the next one
-// overwrites.
+// Sorts the row's cells by column, numbers them in write order, and drops a put that the next one overwrites.
+// Unless a marker reaches across columns, each column counts from 0, which costs least to store.
 void SegmentSink::order_cells() {
   for (size_t index = 0; index < cells_.size(); ++index) cells_[index].sequence = index;
   std::ranges::sort(cells_, storage::stored_before);
   size_t kept = 0;
+  uint32_t earlier_ones = 0;  // in this column
   for (storage::Cell cell : cells_) {
-    cell.sequence = 0;
-    if (kept > 0 && storage::same_column(cells_[kept - 1], cell)) {
-      const storage::Cell& earlier = cells_[kept - 1];
-      const bool overwrites = earlier.timestamp == cell.timestamp && earlier.kind == cell.kind;
-      cell.sequence = earlier.sequence + (overwrites ? 0 : 1);
-      if (overwrites) --kept;
+    if (kept == 0 || !storage::same_column(cells_[kept - 1], cell)) {
+      earlier_ones = 0;
+    } else if (cells_[kept - 1].timestamp == cell.timestamp && cells_[kept - 1].kind == cell.kind) {
+      --kept;
+    } else {
+      ++earlier_ones;
     }
+    if (!has_family_marker_) cell.sequence = earlier_ones;
     cells_[kept++] = cell;
   }
   cells_.resize(kept);
+  note_versions();
+}
+
+void SegmentSink::note_versions() {
+  for (size_t begin = 0, end = 0; begin < cells_.size(); begin = end) {
+    while (end < cells_.size() && storage::same_column(cells_[begin], cells_[end])) ++end;
+    if (end - begin == 1) continue;
+    std::vector<int64_t> timestamps;
+    for (const storage::Cell& cell : std::span(cells_).subspan(begin, end - begin)) {
+      if (cell.kind == CellKind::put) timestamps.push_back(cell.timestamp);
+    }
+    std::ranges::sort(timestamps);
+    const auto versions = static_cast<uint32_t>(std::ranges::unique(timestamps).begin() - timestamps.begin());
+    if (versions <= 1) continue;
+    uint32_t& most = written_.versions[std::string(cells_[begin].family)];
+    most = std::max(most, versions);
+  }
 }
 
 void SegmentSink::continue_at(std::string_view row) {

@@ -17,7 +17,8 @@ namespace rowmill::engine {
 class SegmentSink final : public Sink {
  public:
   // The files are named `stem`-N.seg. It holds about `budget_bytes` of rows that are out of order.
-  SegmentSink(Environment& environment, std::filesystem::path stem, std::vector<DeclaredColumn> targets,
+  // `targets` must outlive it, and may grow.
+  SegmentSink(Environment& environment, std::filesystem::path stem, const std::vector<Target>& targets,
               size_t budget_bytes);
 
   void add(OutputCells cells) override;
@@ -37,11 +38,12 @@ class SegmentSink final : public Sink {
   void collect(const Run& run);
   void write_row(std::string_view row);
   void order_cells();
+  void note_versions();
   void continue_at(std::string_view row);
 
   Environment& environment_;
   std::filesystem::path stem_;
-  std::vector<DeclaredColumn> targets_;
+  const std::vector<Target>& targets_;
   std::vector<uint32_t> ranks_;  // of the targets in column order; a family shares one with its columns
   size_t budget_bytes_;
 
@@ -56,6 +58,7 @@ class SegmentSink final : public Sink {
   std::vector<storage::Cell> cells_;
   int64_t last_rank_ = -1;
   bool cells_in_order_ = true;
+  bool has_family_marker_ = false;
   std::optional<storage::SegmentWriter> writer_;
   std::string last_row_;
   Written written_;

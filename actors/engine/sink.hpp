@@ -5,6 +5,7 @@
 #include <rowmill/types.hpp>
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -16,11 +17,14 @@
 
 namespace rowmill::engine {
 
-// A column or a family that a job reads or writes.
-struct DeclaredColumn {
+// What a job writes: a column; a family; a whole table, whose name has no family; or lines.
+struct Target {
   ColumnSelector name;
   std::optional<Type> type;
-  ROWMILL_FIELDS(name, type)
+  uint32_t output = 0;
+  bool is_lines = false;
+  std::optional<Family> settings;  // for a family that has to be made
+  ROWMILL_FIELDS(name, type, output, is_lines, settings)
 };
 
 // A batch of reduce output, and whatever keeps it valid.
@@ -30,6 +34,8 @@ struct OutputCells {
   std::shared_ptr<const void> owner;
 };
 
+inline bool is_put(const rowmill_cell& cell) { return cell.kind == static_cast<uint8_t>(CellKind::put); }
+
 inline std::string_view row_of(const rowmill_cell& cell, const char* data) {
   return {data + cell.row_begin, cell.row_size};
 }
@@ -38,19 +44,20 @@ inline std::string_view value_of(const rowmill_cell& cell, const char* data) {
   return {data + cell.value_begin, cell.value_size};
 }
 
-inline std::string_view qualifier_of(const rowmill_cell& cell, const char* data,
-                                     const DeclaredColumn& target) {
+inline std::string_view qualifier_of(const rowmill_cell& cell, const char* data, const Target& target) {
   if (target.name.qualifier) return *target.name.qualifier;
   return {data + cell.value_begin + cell.value_size, cell.qualifier_size};
 }
 
-// Where one reducer's output goes. Nothing that it writes shows until the job commits.
+// Where one part of an output goes. Nothing that it writes shows until the job commits.
 class Sink {
  public:
   struct Written {
     std::vector<std::string> files;  // their names, oldest first; each is synced
     uint64_t rows = 0;
     uint64_t cells = 0;
+    std::map<std::string, uint32_t> versions;  // by family: the most that one column has, if more than one
+    ROWMILL_FIELDS(files, rows, cells, versions)
   };
 
   virtual ~Sink() = default;

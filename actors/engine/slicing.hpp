@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "actors/engine/key_shape.hpp"
 #include "kernel/base/batch.hpp"
 
 namespace rowmill::engine {
@@ -19,21 +20,43 @@ struct Sample {
   ROWMILL_FIELDS(key, weight)
 };
 
+inline constexpr size_t max_slices = 8192;
+
+// What some lanes have mapped.
+struct Survey {
+  std::vector<Sample> samples;
+  uint64_t records = 0;
+  bool has_spilled = false;
+  ROWMILL_FIELDS(samples, records, has_spilled)
+
+  void add(const Survey& other);
+};
+
+struct Slicing {
+  // The first key of each slice but the first. Where a key outweighs a slice, its bound repeats and leaves
+  // empty slices.
+  std::vector<std::string> bounds;
+  std::vector<uint32_t> reducers;  // of each slice
+  bool merges = false;             // the lanes send sorted runs, and each reducer has one slice
+  ROWMILL_FIELDS(bounds, reducers, merges)
+};
+
 // The memory that a batch of keys and values takes while it is sorted.
 size_t sort_weight(const Batch& records);
 
-// Keys from all over `batches`, in proportion to weight.
-std::vector<Sample> sample_keys(std::span<const Batch* const> batches);
+// The keys of groups from all over `batches`, in proportion to weight: enough to cut up to so many slices.
+std::vector<Sample> sample_keys(std::span<const Batch* const> batches, KeyShape shape, size_t slices);
 
-// The first key of each slice but the first. The slices are a multiple of `reducers` in number and of like
-// weight; where a key outweighs a slice, its bound repeats and leaves empty slices.
-std::vector<std::string> choose_bounds(std::vector<Sample> samples, uint32_t reducers);
+// Slices of like weight, none of which parts a group or spans two partitions. It merges if a lane has
+// spilled, or if a slice would outweigh `max_weight`.
+Slicing choose_slicing(Survey survey, KeyShape shape, uint32_t reducers, size_t max_weight);
 
 class SliceFinder {
  public:
   explicit SliceFinder(std::vector<std::string> bounds);
 
   uint32_t slices() const { return static_cast<uint32_t>(bounds_.size() + 1); }
+  uint32_t find(std::string_view key) const;
   // Writes the slice of each of the first `rows` keys.
   void find(const ColumnView& keys, uint32_t rows, uint16_t* slices) const;
 

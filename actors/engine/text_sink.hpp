@@ -13,17 +13,19 @@
 namespace rowmill::engine {
 
 // Writes reduce output to one file, a line for each cell in the order of the puts: ROW, F:Q and VALUE between
-// tabs, without F:Q if the job writes only one column.
+// tabs, without F:Q if the job writes only one column. Lines that the job makes itself go as they are.
 class TextSink final : public Sink {
  public:
-  TextSink(Environment& environment, const std::filesystem::path& file, std::vector<DeclaredColumn> targets);
+  // `targets` must outlive it, and may grow.
+  TextSink(Environment& environment, const std::filesystem::path& file, const std::vector<Target>& targets);
 
   void add(OutputCells cells) override;
   Written finish() override;
 
  private:
   std::unique_ptr<WritableFile> file_;
-  std::vector<DeclaredColumn> targets_;
+  const std::vector<Target>& targets_;
+  bool names_columns_;
   Buffer lines_;
   std::string last_row_;
   Written written_;

@@ -4,6 +4,7 @@
 
 #include <rowmill/types.hpp>
 
+#include <csignal>
 #include <cstdio>
 #include <span>
 
@@ -24,15 +25,17 @@ constexpr int lifeline = 3;
   caf::actor_system_config config;
   configure_scheduler(config, threads);
   caf::actor_system system(config);
-  const caf::actor worker = spawn_worker(system, transport, folder, daemon);
+  Sentinel sentinel(transport, daemon);
+  const caf::actor worker = spawn_worker(system, transport, folder, daemon, sentinel);
   transport.start({[&](const wire::Peer& peer, wire::Frame frame) {
     caf::anon_send(worker, Arrival{{}, peer, std::move(frame)});
   }});
   transport.send(daemon, wire::encode(0, WorkerReady{token}));
 
-  // A job may be in an endless loop, so when the daemon has gone nothing is waited for.
-  char ignored = 0;
-  TEMP_FAILURE_RETRY(::read(lifeline, &ignored, 1));
+  // A job may be in an endless loop, so when the daemon has gone nothing is waited for. The processes that
+  // the job started are in this one's group.
+  sentinel.watch(lifeline);
+  ::kill(-::getpid(), SIGKILL);
   ::_exit(0);
 }
 

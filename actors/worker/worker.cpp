@@ -1,7 +1,8 @@
 #include "actors/worker/worker.hpp"
 
-#include <chrono>
-#include <filesystem>
+#include <fcntl.h>
+
+#include <deque>
 
 #include "actors/combiner.hpp"
 #include "actors/job_messages.hpp"
@@ -13,13 +14,15 @@
 namespace rowmill::actors {
 namespace {
 
-constexpr std::chrono::milliseconds progress_interval{100};
-
 class Worker final : public caf::event_based_actor {
  public:
   Worker(caf::actor_config& config, wire::Transport& transport, const wire::StoreFolder& folder,
-         wire::Peer daemon)
-      : event_based_actor(config), transport_(transport), folder_(folder), daemon_(std::move(daemon)) {
+         wire::Peer daemon, Sentinel& sentinel)
+      : event_based_actor(config),
+        transport_(transport),
+        folder_(folder),
+        daemon_(std::move(daemon)),
+        sentinel_(sentinel) {
     on_failure(*this, [this](const Error& error) { report(wire::Failure{error.code(), error.what()}); });
   }
 
@@ -32,18 +35,21 @@ class Worker final : public caf::event_based_actor {
           send(partitioners_[accepted.receipt.lane], accepted.receipt);
         },
         [this](const Mapped& lane) {
-          mapped_.samples.insert(mapped_.samples.end(), lane.samples.begin(), lane.samples.end());
+          mapped_.survey.add(lane.survey);
           if (++mapped_lanes_ == partitioners_.size()) report(mapped_);
         },
-        [this](Reduced& reducer) {
-          reduced_.files.merge(reducer.files);
-          report_if_reduced();
+        [this](AwaitsTurn reducer) {
+          waiting_reducers_.push_back(reducer.number);
+          give_turns();
+        },
+        [this](Finished& writer) {
+          finished_.parts.merge(writer.parts);
+          --busy_writers_;
+          ++free_turns_;
+          give_turns();
+          report_if_finished();
         },
         [this](const wire::Failure& failure) { report(failure); },
-        [this](Continue /*tick*/) {
-          report(WorkerProgress{share_->steps(), share_->tally().totals()});
-          delayed_send(this, progress_interval, Continue{});
-        },
     };
   }
 
@@ -55,9 +61,7 @@ class Worker final : public caf::event_based_actor {
 
   void receive(const wire::Peer& peer, const wire::Frame& frame) {
     if (frame.is<Delivery>()) {
-      auto delivery = frame.as<Delivery>();
-      if (delivery.piece) delivery.piece->records.owner = frame.owner();
-      send(reducers_.at(delivery.reducer), Inbound{{}, delivery, peer});
+      take_in(frame, peer);
     } else if (frame.is<Receipt>()) {
       const auto receipt = frame.as<Receipt>();
       send(partitioners_.at(receipt.lane), receipt);
@@ -73,88 +77,120 @@ class Worker final : public caf::event_based_actor {
   }
 
   void plan(engine::JobPlan plan) {
-    enter(plan.directory);
+    enter(plan);
     engine::Tally tally;
     engine::plan_with_plugins(plan, tally);
     report(JobPlanned{std::move(plan), tally.totals()});
   }
 
   void start(StartJob job) {
-    enter(job.plan.directory);
-    sockets_ = std::move(job.sockets);
+    enter(job.plan);
     share_ = std::make_shared<engine::JobShare>(std::move(job.plan), job.worker);
+    sentinel_.follow(share_);
     const engine::JobPlan& plan = share_->plan();
-    if (plan.workers > 1) transport_.listen(folder_.endpoint(sockets_[job.worker]));
-
     const Crew crew{share_, caf::actor_cast<caf::actor>(this)};
+    if (plan.declarations.is_map_only()) {
+      busy_writers_ = plan.lanes;
+      for (uint32_t lane = 0; lane < plan.lanes; ++lane)
+        scanners_.push_back(spawn_scanner(system(), crew, spawn_mapper(system(), crew, nullptr)));
+      return;
+    }
+
+    if (plan.workers > 1) transport_.listen(folder_.endpoint(job.socket));
     for (uint32_t lane = 0; lane < plan.lanes; ++lane) {
       partitioners_.push_back(spawn_partitioner(system(), crew, lane));
       caf::actor mapper = spawn_mapper(system(), crew, spawn_combiner(system(), crew, partitioners_.back()));
       scanners_.push_back(spawn_scanner(system(), crew, std::move(mapper)));
     }
-    for (uint32_t reducer = job.worker; reducer < plan.reducers; reducer += plan.workers) {
+    for (uint32_t reducer = job.worker; reducer < plan.setup.reducers; reducer += plan.workers)
       reducers_[reducer] = spawn_reducer(system(), crew, reducer);
-    }
-    delayed_send(this, progress_interval, Continue{});
+    busy_writers_ = reducers_.size();
+    free_turns_ = plan.lanes;
+    open_edges_ = size_t{plan.lanes} * plan.setup.reducers;
   }
 
   void shuffle(const Shuffle& order) {
-    for (uint32_t worker = 0; worker < sockets_.size(); ++worker) {
-      peers_.push_back(worker == share_->worker() ? ""
-                                                  : transport_.connect(folder_.endpoint(sockets_[worker])));
-    }
+    for (uint32_t worker = 0; worker < order.sockets.size(); ++worker)
+      peers_.push_back(
+          worker == share_->worker() ? "" : transport_.connect(folder_.endpoint(order.sockets[worker])));
     for (const caf::actor& partitioner : partitioners_) send(partitioner, order);
   }
 
   void deliver(Delivery delivery) {
-    if (!delivery.piece) ++ended_edges_;
+    if (!delivery.piece) --open_edges_;
     if (const auto local = reducers_.find(delivery.reducer); local != reducers_.end()) {
       send(local->second, Inbound{{}, std::move(delivery), std::nullopt});
     } else {
       Buffer frame = wire::encode(0, delivery);
-      if (delivery.piece) share_->tally().count("SHUFFLE_REMOTE_BYTES", static_cast<int64_t>(frame.size()));
+      if (delivery.piece) share_->count("SHUFFLE_REMOTE_BYTES", frame.size());
       transport_.send(peers_[delivery.reducer % peers_.size()], std::move(frame));
     }
-    report_if_reduced();
+    report_if_finished();
   }
 
-  // The counters are final once this worker's reducers have finished and its partitioners have sent all.
-  void report_if_reduced() {
-    if (reduced_.files.size() < reducers_.size() ||
-        ended_edges_ < partitioners_.size() * share_->plan().reducers)
-      return;
-    reduced_.totals = share_->tally().totals();
-    report(reduced_);
+  // Runs are sent where the job does not fit in memory, so they go back to disk.
+  void take_in(const wire::Frame& frame, const wire::Peer& peer) {
+    auto delivery = frame.as<Delivery>();
+    if (delivery.piece && delivery.piece->run) {
+      if (!spill_) spill_.emplace(share_->open_spill());
+      delivery.piece->records = spill_->park(delivery.piece->records);
+    } else if (delivery.piece) {
+      delivery.piece->records.owner = frame.owner();
+    }
+    send(reducers_.at(delivery.reducer), Inbound{{}, delivery, peer});
   }
 
-  // Relative paths, the job's own included, then mean what they mean to the user.
-  static void enter(const std::string& directory) {
-    if (!directory.empty() && ::chdir(directory.c_str()) != 0)
-      throw Error::from_errno("cannot enter " + directory);
+  // A running reducer takes a lane's memory.
+  void give_turns() {
+    for (; free_turns_ > 0 && !waiting_reducers_.empty(); --free_turns_, waiting_reducers_.pop_front())
+      send(reducers_.at(waiting_reducers_.front()), Continue{});
+  }
+
+  // The counters are final once this worker has written all, and its partitioners have sent all.
+  void report_if_finished() {
+    if (busy_writers_ > 0 || open_edges_ > 0) return;
+    finished_.totals = share_->tally().totals();
+    report(finished_);
+  }
+
+  // Relative paths, the job's own included, then mean what they mean to the user, and what it prints is
+  // logged.
+  void enter(const engine::JobPlan& plan) {
+    if (std::exchange(has_entered_, true)) return;
+    sentinel_.begin(plan.timeout_seconds);
+    if (!plan.directory.empty() && ::chdir(plan.directory.c_str()) != 0)
+      throw Error::from_errno("cannot enter " + plan.directory);
+    const auto log = Descriptor::open(plan.log_file, O_WRONLY | O_CREAT | O_APPEND);
+    for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) ::dup2(log.get(), stream);
   }
 
   wire::Transport& transport_;
   const wire::StoreFolder& folder_;
   wire::Peer daemon_;
+  Sentinel& sentinel_;
+  bool has_entered_ = false;
 
   std::shared_ptr<engine::JobShare> share_;
-  std::vector<std::string> sockets_;
   std::vector<wire::Peer> peers_;
   std::vector<caf::actor> scanners_;
   std::vector<caf::actor> partitioners_;
   std::map<uint32_t, caf::actor> reducers_;
+  std::optional<engine::SpillFile> spill_;
 
   Mapped mapped_;
   size_t mapped_lanes_ = 0;
-  size_t ended_edges_ = 0;
-  Reduced reduced_;
+  size_t open_edges_ = 0;  // from a partitioner here to any reducer
+  std::deque<uint32_t> waiting_reducers_;
+  size_t free_turns_ = 0;
+  size_t busy_writers_ = 0;  // reducers, or mappers if there are none
+  Finished finished_;
 };
 
 }  // namespace
 
 caf::actor spawn_worker(caf::actor_system& system, wire::Transport& transport,
-                        const wire::StoreFolder& folder, wire::Peer daemon) {
-  return system.spawn<Worker>(transport, folder, std::move(daemon));
+                        const wire::StoreFolder& folder, wire::Peer daemon, Sentinel& sentinel) {
+  return system.spawn<Worker>(transport, folder, std::move(daemon), sentinel);
 }
 
 }  // namespace rowmill::actors

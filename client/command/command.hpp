@@ -62,7 +62,9 @@ inline constexpr Parameter scan_options[] = {
 std::vector<Command> table_commands();
 std::vector<Command> row_commands();
 std::vector<Command> snapshot_commands();
+std::vector<Command> exchange_commands();
 std::vector<Command> job_commands();
+std::vector<Command> plugin_commands();
 std::vector<Command> node_commands();
 
 }  // namespace rowmill::command

@@ -117,7 +117,7 @@ void check_input_exists(const wire::Location& input) {
 }
 
 Spool::~Spool() {
-  for (const Copy& copy : copies_) ::unlink(copy.path.c_str());
+  for (const std::string& path : copies_) ::unlink(path.c_str());
 }
 
 // Every spool holds a shared lock on the folder. So whoever can lock it alone may remove what it finds,
@@ -144,18 +144,10 @@ void Spool::take(wire::Location& input) {
   std::string path = folder_ / "XXXXXX";
   const Descriptor target(::mkostemp(path.data(), O_CLOEXEC));
   if (!target) throw Error::from_errno("cannot create a file in " + folder_.string());
-  copies_.push_back({path, named ? input.name : "standard input"});
-  copy_stream(named ? source.get() : STDIN_FILENO, copies_.back().stream, target.get(), path);
+  copies_.push_back(path);
+  input.stream = named ? input.name : "standard input";
+  copy_stream(named ? source.get() : STDIN_FILENO, input.stream, target.get(), path);
   input.name = path;
-}
-
-std::string Spool::with_stream_names(std::string message) const {
-  for (const Copy& copy : copies_) {
-    for (size_t at = message.find(copy.path); at != std::string::npos; at = message.find(copy.path, at)) {
-      message.replace(at, copy.path.size(), copy.stream);
-    }
-  }
-  return message;
 }
 
 }  // namespace rowmill::command

@@ -26,26 +26,19 @@ class Spool {
  public:
   explicit Spool(std::filesystem::path store) : store_(std::move(store)) {}
   Spool(const Spool&) = delete;
-  // Removes the copies.
+  // Removes the copies that no job has taken.
   ~Spool();
 
   // If `input` is a stream, reads it to its end and points `input` at the copy.
   void take(wire::Location& input);
-  // `message` with the name of each copy replaced by that of its stream.
-  std::string with_stream_names(std::string message) const;
 
  private:
-  struct Copy {
-    std::string path;
-    std::string stream;
-  };
-
   void open_folder();
 
   std::filesystem::path store_;
   std::filesystem::path folder_;
   Descriptor folder_lock_;
-  std::vector<Copy> copies_;
+  std::vector<std::string> copies_;
 };
 
 }  // namespace rowmill::command

@@ -3,7 +3,6 @@
 #include <endian.h>
 
 #include <algorithm>
-#include <thread>
 
 namespace rowmill::client {
 namespace {
@@ -251,17 +250,34 @@ wire::JobStatus Client::run(const wire::RunJob& job, const JobObserver& observer
   return connection().send(job, on_status).wait({kill_if_asked});
 }
 
-wire::JobStatus Client::kill(uint64_t job) {
-  connection().call(wire::KillJob{job});
-  // The last status goes only to the session that started the job.
-  for (;; std::this_thread::sleep_for(std::chrono::milliseconds(5))) {
-    const std::vector<wire::JobStatus> known = jobs();
-    const auto found = std::ranges::find(known, job, &wire::JobStatus::id);
-    if (found == known.end()) throw Error(ErrorCode::not_found, "the daemon has forgotten the job");
-    if (found->ended()) return *found;
+wire::JobStatus Client::start(const wire::RunJob& job) {
+  wire::JobStatus status;
+  auto running =
+      connection().send(job, [&](const wire::Frame& frame) { status = frame.as<wire::JobStatus>(); });
+  struct UnderWay {};
+  try {
+    status = running.wait({[&] {
+      if (status.state != wire::JobState::planning) throw UnderWay{};
+    }});
+  } catch (const UnderWay&) {
+    connection().call(wire::DetachJob{status.id});
   }
+  return status;
 }
 
+wire::JobStatus Client::await(uint64_t job, const std::function<void(const wire::JobStatus&)>& progress) {
+  return connection().call(wire::WatchJob{job}, [&](const wire::Frame& frame) {
+    if (progress) progress(frame.as<wire::JobStatus>());
+  });
+}
+
+wire::JobStatus Client::kill(uint64_t job) {
+  connection().call(wire::KillJob{job});
+  return await(job);
+}
+
+wire::JobStatus Client::job(uint64_t id) { return connection().call(wire::ListJobs{id}).jobs.at(0); }
+std::string Client::job_log(uint64_t id) { return connection().call(wire::ReadJobLog{id}).text; }
 std::vector<wire::JobStatus> Client::jobs() { return connection().call(wire::ListJobs{}).jobs; }
 std::vector<wire::PluginInfo> Client::plugins() { return connection().call(wire::ListPlugins{}).plugins; }
 wire::NodeStatus Client::status() { return connection().call(wire::GetStatus{}); }

@@ -171,8 +171,14 @@ class Client {
 
   // Waits for the job's end. A job that started and then failed is a status, not an Error.
   wire::JobStatus run(const wire::RunJob& job, const JobObserver& observer = {});
+  // Returns once the job is under way, and then outlives this client, or has ended.
+  wire::JobStatus start(const wire::RunJob& job);
+  // Waits for the end of any job. `progress` hears each status but the last.
+  wire::JobStatus await(uint64_t job, const std::function<void(const wire::JobStatus&)>& progress = {});
   // Returns once the job has ended. It was too late if the state is not `killed`.
   wire::JobStatus kill(uint64_t job);
+  wire::JobStatus job(uint64_t id);
+  std::string job_log(uint64_t id);
   std::vector<wire::JobStatus> jobs();
   std::vector<wire::PluginInfo> plugins();
   wire::NodeStatus status();

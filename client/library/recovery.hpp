@@ -26,12 +26,12 @@ template <class Request>
 constexpr Recovery recovery_of() {
   using namespace wire;
   if (OneOf<Request, Mutate, Operate>) return Recovery::write;
-  if (OneOf<Request, Scan, CountRows, DescribeTable, ListTables, ListSnapshots, ListJobs, ListPlugins,
-            GetStatus>) {
+  if (OneOf<Request, Scan, CountRows, DescribeTable, ListTables, ListSnapshots, ListJobs, WatchJob,
+            ReadJobLog, ListPlugins, GetStatus>) {
     return Recovery::repeat;
   }
   if (OneOf<Request, RunJob>) return Recovery::job;
-  if (OneOf<Request, Hello, Goodbye, NextPage, CloseScan>) return Recovery::session;
+  if (OneOf<Request, Hello, Goodbye, NextPage, CloseScan, DetachJob>) return Recovery::session;
   return Recovery::change;
 }
 

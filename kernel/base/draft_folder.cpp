@@ -8,15 +8,25 @@
 #include <cstdio>
 
 #include "kernel/base/environment.hpp"
-#include "kernel/base/random.hpp"
 
 namespace rowmill {
+namespace {
 
-DraftFolder::DraftFolder(std::filesystem::path target) : target_(std::move(target)) {
-  while (!target_.has_filename() && target_.has_relative_path()) target_ = target_.parent_path();
+std::filesystem::path without_last_slashes(std::filesystem::path path) {
+  while (!path.has_filename() && path.has_relative_path()) path = path.parent_path();
+  return path;
+}
+
+}  // namespace
+
+std::filesystem::path DraftFolder::path_for(const std::filesystem::path& target, uint64_t id) {
+  return without_last_slashes(target).parent_path() / fmt::format(".rowmill-{:016x}", id);
+}
+
+DraftFolder::DraftFolder(std::filesystem::path target, uint64_t id)
+    : target_(without_last_slashes(std::move(target))), draft_(path_for(target_, id)) {
   if (!target_.is_absolute()) throw Error(ErrorCode::invalid, "an output folder needs an absolute path");
   if (Environment::system().exists(target_)) fail_exists();
-  draft_ = target_.parent_path() / fmt::format(".rowmill-{:016x}", random_id());
   with_context("cannot write to " + target_.string(), [&] { Environment::system().make_folder(draft_); });
 }
 

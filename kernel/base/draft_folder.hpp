@@ -1,6 +1,9 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
+
+#include "kernel/base/random.hpp"
 
 namespace rowmill {
 
@@ -9,10 +12,11 @@ namespace rowmill {
 class DraftFolder {
  public:
   // Throws unless `target` is absolute and missing, and its parent is a folder that can be written.
-  explicit DraftFolder(std::filesystem::path target);
+  explicit DraftFolder(std::filesystem::path target, uint64_t id = random_id());
   DraftFolder(const DraftFolder&) = delete;
   ~DraftFolder();
 
+  static std::filesystem::path path_for(const std::filesystem::path& target, uint64_t id);
   const std::filesystem::path& path() const { return draft_; }
   // Its files must have been synced. Durable on return.
   void publish();

@@ -227,4 +227,25 @@ void check_cell_size(std::string_view row, std::string_view family, std::string_
   }
 }
 
+std::optional<ScanSpec> ScanSpec::narrowed_by(const ScanSpec& other) const {
+  ScanSpec both{.range = range.intersect(other.range),
+                .filters = filters,
+                .versions = std::min(versions, other.versions),
+                .min_timestamp = std::max(min_timestamp, other.min_timestamp),
+                .max_timestamp = std::min(max_timestamp, other.max_timestamp)};
+  both.filters.insert(both.filters.end(), other.filters.begin(), other.filters.end());
+  both.max_timestamp = std::max(both.max_timestamp, both.min_timestamp);
+  if (columns.empty() || other.columns.empty()) {
+    both.columns = columns.empty() ? other.columns : columns;
+    return both;
+  }
+  for (const ColumnSelector& ours : columns) {
+    for (const ColumnSelector& theirs : other.columns) {
+      if (ours.family == theirs.family && (!ours.qualifier || !theirs.qualifier || ours == theirs))
+        both.columns.push_back(ours.qualifier ? ours : theirs);
+    }
+  }
+  return both.columns.empty() ? std::nullopt : std::optional(both);
+}
+
 }  // namespace rowmill

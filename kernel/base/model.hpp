@@ -1,7 +1,8 @@
 // The data model, as clients, the wire and the store share it.
 #pragma once
 
-#include <rowmill/abi.h>
+#include <rowmill/cell_kind.hpp>
+#include <rowmill/fields.hpp>
 #include <rowmill/types.hpp>
 
 #include <cstdint>
@@ -11,21 +12,10 @@
 #include <string_view>
 #include <vector>
 
-#include "kernel/base/fields.hpp"
-
 namespace rowmill {
 
 // As a timestamp to write: the time of the write.
 inline constexpr int64_t timestamp_now = ROWMILL_NOW;
-
-// HBase's type codes.
-enum class CellKind : uint8_t {
-  put = 4,
-  delete_version = 8,          // the column's version at exactly this timestamp
-  delete_family_version = 10,  // the family's cells at exactly this timestamp
-  delete_column = 12,          // the column's versions up to this timestamp
-  delete_family = 14,          // the family's cells up to this timestamp
-};
 
 // Rows from `start` up to, but not including, `stop`. An empty bound is no bound.
 struct KeyRange {
@@ -107,6 +97,9 @@ struct ScanSpec {
   int64_t max_timestamp = timestamp_now;  // not included
   bool reversed = false;                  // the same rows, last first; not for jobs
   ROWMILL_FIELDS(range, columns, filters, versions, min_timestamp, max_timestamp, reversed)
+
+  // What both read. Nothing if they have no column in common.
+  std::optional<ScanSpec> narrowed_by(const ScanSpec& other) const;
   bool operator==(const ScanSpec&) const = default;
 };
 

@@ -7,6 +7,7 @@
 
 #include <rowmill/buffer.hpp>
 #include <rowmill/error.hpp>
+#include <rowmill/fields.hpp>
 
 #include <concepts>
 #include <cstdint>
@@ -17,8 +18,6 @@
 #include <string_view>
 #include <utility>
 #include <vector>
-
-#include "kernel/base/fields.hpp"
 
 namespace rowmill {
 
@@ -73,9 +72,6 @@ class PackedDocument {
   std::shared_ptr<const void> root_;
 };
 
-template <class T>
-concept HasFields = requires { T::field_names; };
-
 // A type with a layout of its own has these two members.
 template <class T>
 concept PacksItself = requires(T value, Packer out, PackedValue in) {
@@ -84,11 +80,6 @@ concept PacksItself = requires(T value, Packer out, PackedValue in) {
 };
 
 namespace detail {
-
-template <class T, template <class...> class Template>
-inline constexpr bool is_instance = false;
-template <template <class...> class Template, class... Arguments>
-inline constexpr bool is_instance<Template<Arguments...>, Template> = true;
 
 // Removes and returns the first name of "a, b, c".
 std::string_view take_field_name(std::string_view& names);

@@ -7,13 +7,41 @@
 #include <rowmill/error.hpp>
 #include <rowmill/types.hpp>
 
+#include <fstream>
+
 #include "kernel/base/environment.hpp"
+#include "kernel/base/size.hpp"
 
 namespace rowmill {
 namespace {
 
 constexpr size_t min_size = size_t{64} << 10;
 constexpr int64_t max_cores = 1024;
+constexpr size_t least_default_job_bytes = size_t{64} << 20;
+
+// 0 if the system does not say.
+size_t meminfo_bytes(std::string_view label) {
+  std::ifstream lines("/proc/meminfo");
+  for (std::string line; std::getline(lines, line);) {
+    if (line.starts_with(label)) return std::stoull(line.substr(label.size())) << 10;
+  }
+  return 0;
+}
+
+// The least limit of this process's control group and those above it.
+size_t control_group_bytes() {
+  std::ifstream groups("/proc/self/cgroup");
+  size_t least = SIZE_MAX;
+  for (std::string line; std::getline(groups, line);) {
+    if (!line.starts_with("0::/")) continue;
+    for (std::filesystem::path group = line.substr(4);; group = group.parent_path()) {
+      if (size_t limit = 0; std::ifstream("/sys/fs/cgroup" / group / "memory.max") >> limit)
+        least = std::min(least, limit);
+      if (group.empty()) break;
+    }
+  }
+  return least;
+}
 
 void apply(Config& config, const std::filesystem::path& file, std::string_view key, const toml::node& value) {
   const auto require = [&](bool condition, std::string_view expectation) {
@@ -22,11 +50,13 @@ void apply(Config& config, const std::filesystem::path& file, std::string_view k
   if (key == "data") {
     require(!value.value_or(std::string()).empty(), "a folder's path in quotes");
     config.data = file.parent_path() / *value.value<std::string>();
-  } else if (key == "memtable-size" || key == "region-size") {
+  } else if (key == "memtable-size" || key == "region-size" || key == "job-memory") {
     const std::optional<size_t> size =
         value.is_integer() ? value.value<size_t>() : parse_size(value.value_or(std::string()));
     require(size >= min_size, R"(a size of at least "64K", such as "128M")");
-    (key == "region-size" ? config.region_bytes : config.memtable_bytes) = *size;
+    (key == "region-size"  ? config.region_bytes
+     : key == "job-memory" ? config.job_bytes
+                           : config.memtable_bytes) = *size;
   } else if (key == "cores") {
     const int64_t cores = value.value_exact<int64_t>().value_or(0);
     require(cores >= 1 && cores <= max_cores, fmt::format("a number from 1 to {}", max_cores));
@@ -34,7 +64,8 @@ void apply(Config& config, const std::filesystem::path& file, std::string_view k
   } else {
     throw Error(
         ErrorCode::invalid,
-        fmt::format("unknown key {}; the keys are data, memtable-size, region-size and cores", quote(key)));
+        fmt::format("unknown key {}; the keys are data, memtable-size, region-size, job-memory and cores",
+                    quote(key)));
   }
 }
 
@@ -56,13 +87,10 @@ Config Config::read(const std::filesystem::path& file) {
   return config;
 }
 
-std::optional<size_t> parse_size(std::string_view text) {
-  const size_t unit = text.empty() ? std::string_view::npos : std::string_view("KMGTkmgt").find(text.back());
-  const size_t shift = unit == std::string_view::npos ? 0 : 10 * (unit % 4 + 1);
-  const std::optional<size_t> number =
-      parse_number<size_t>(text.substr(0, text.size() - (shift == 0 ? 0 : 1)));
-  if (!number || *number > SIZE_MAX >> shift) return std::nullopt;
-  return *number << shift;
+size_t Config::memory_for_job() const {
+  if (job_bytes != 0) return job_bytes;
+  const size_t total = std::min(meminfo_bytes("MemTotal:"), control_group_bytes());
+  return std::max(std::min(total / 4, meminfo_bytes("MemAvailable:") / 2), least_default_job_bytes);
 }
 
 size_t available_cores() {

@@ -2,8 +2,6 @@
 
 #include <cstddef>
 #include <filesystem>
-#include <optional>
-#include <string_view>
 
 namespace rowmill {
 
@@ -12,14 +10,16 @@ struct Config {
   std::filesystem::path data = "rowmill-data";
   size_t memtable_bytes = size_t{128} << 20;
   size_t region_bytes = size_t{1} << 30;
-  size_t cores = 0;  // 0: all that this process may use
+  size_t cores = 0;      // 0: all that this process may use
+  size_t job_bytes = 0;  // 0: see memory_for_job
 
   // Throws `invalid`, naming the file and the line, at an unknown key or a bad value.
   static Config read(const std::filesystem::path& file);
-};
 
-// A number of bytes, such as "65536", "256M" or "2G".
-std::optional<size_t> parse_size(std::string_view text);
+  // For a job that starts now and has no bound of its own: job_bytes, or else a quarter of the memory of the
+  // machine or the control group, but no more than half of what is free.
+  size_t memory_for_job() const;
+};
 
 // How many cores this process may run on.
 size_t available_cores();

@@ -1,10 +1,9 @@
 #pragma once
 
 #include <rowmill/abi.h>
+#include <rowmill/fields.hpp>
 
 #include <string>
-
-#include "kernel/base/fields.hpp"
 
 namespace rowmill::loader {
 

@@ -307,7 +307,9 @@ struct CheckStore {
 struct Location {
   std::string format;  // "table", or the name of a format plugin
   std::string name;    // the table's name; or a file, folder or glob, absolute or under RunJob::directory
-  ROWMILL_FIELDS(format, name)
+  // If the file is a copy of a stream, in the store's run/spool: that stream's name. The job takes the file.
+  std::string stream;
+  ROWMILL_FIELDS(format, name, stream)
 };
 
 enum class OutputMode : uint8_t {
@@ -328,14 +330,14 @@ enum class JobState : uint8_t {
 
 using Counters = std::map<std::string, int64_t>;
 
-// Sent with a RunJob's id when the job starts and while it runs. The last one is the reply: it has a state
-// from `succeeded` on.
+// Sent with the id of a RunJob or WatchJob at once and while the job runs. The last one is the reply: it has
+// a state from `succeeded` on.
 struct JobStatus {
   uint64_t id = 0;
   std::string job;
   JobState state = JobState::planning;
   std::vector<Location> inputs;
-  Location output;
+  std::vector<Location> outputs;
   int64_t started_at = 0;  // milliseconds since the Unix epoch
   int64_t elapsed_milliseconds = 0;
   uint64_t done = 0;  // of `total`, within the present state
@@ -343,18 +345,18 @@ struct JobStatus {
   Counters counters;
   std::vector<std::string> notes;
   std::string error;
-  ROWMILL_MESSAGE("job", id, job, state, inputs, output, started_at, elapsed_milliseconds, done, total,
+  ROWMILL_MESSAGE("job", id, job, state, inputs, outputs, started_at, elapsed_milliseconds, done, total,
                   counters, notes, error)
 
   bool ended() const { return state >= JobState::succeeded; }
 };
 
-// An import is the bundled job `import`. The job is killed if its session ends first.
+// An import is the bundled job `import`. The job is killed if its session ends first, unless it is detached.
 struct RunJob {
   using Reply = JobStatus;
   std::string job;
   std::vector<Location> inputs;
-  Location output;  // its format is "table" or "text"
+  std::vector<Location> outputs;  // tables, or one folder of the format "text"
   OutputMode mode = OutputMode::fresh;
   bool allow_empty = false;   // an empty result may replace a table that holds data
   bool add_families = false;  // to an output table that lacks them; `replace` always does
@@ -362,12 +364,39 @@ struct RunJob {
   std::map<std::string, std::string> parameters;
   // header, separator, encoding, skip-bad-lines; a switch has the value "true"
   std::map<std::string, std::string> file_options;
-  ScanSpec scan;
-  uint32_t reducers = 0;  // 0: one per core
+  std::map<std::string, Location> side_files;  // by name; their format is ignored
+  ScanSpec scan{.versions = all_versions};     // narrows the job's own
+  uint32_t reducers = 0;                       // 0: one per core
   uint32_t workers = 1;
   bool combine = true;
-  ROWMILL_MESSAGE("run", job, inputs, output, mode, allow_empty, add_families, directory, parameters,
-                  file_options, scan, reducers, workers, combine)
+  uint64_t memory_bytes = 0;      // 0: the daemon's setting
+  uint32_t timeout_seconds = 60;  // for one record; 0: none
+  ROWMILL_MESSAGE("run", job, inputs, outputs, mode, allow_empty, add_families, directory, parameters,
+                  file_options, side_files, scan, reducers, workers, combine, memory_bytes, timeout_seconds)
+};
+
+// Lets a job outlive the session that started it.
+struct DetachJob {
+  using Reply = Done;
+  uint64_t id = 0;
+  ROWMILL_MESSAGE("detach", id)
+};
+
+struct WatchJob {
+  using Reply = JobStatus;
+  uint64_t id = 0;
+  ROWMILL_MESSAGE("watch_job", id)
+};
+
+struct JobLog {
+  std::string text;  // the last MiB
+  ROWMILL_MESSAGE("job_log", text)
+};
+
+struct ReadJobLog {
+  using Reply = JobLog;
+  uint64_t id = 0;
+  ROWMILL_MESSAGE("read_job_log", id)
 };
 
 // Too late once the job is committing.
@@ -384,7 +413,16 @@ struct JobList {
 
 struct ListJobs {
   using Reply = JobList;
-  ROWMILL_MESSAGE("list_jobs")
+  std::optional<uint64_t> id;  // only this one, which must be known
+  ROWMILL_MESSAGE("list_jobs", id)
+};
+
+struct PluginParameter {
+  std::string name;
+  std::optional<std::string> fallback;  // nothing if it must be given
+  std::string help;
+  bool is_side_file = false;
+  ROWMILL_FIELDS(name, fallback, help, is_side_file)
 };
 
 struct PluginInfo {
@@ -392,7 +430,8 @@ struct PluginInfo {
   std::string kind;  // "job" or "format"
   std::string path;
   std::string problem;  // why it cannot be used
-  ROWMILL_FIELDS(name, kind, path, problem)
+  std::vector<PluginParameter> parameters;
+  ROWMILL_FIELDS(name, kind, path, problem, parameters)
 };
 
 struct PluginList {

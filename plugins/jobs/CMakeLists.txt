@@ -1,6 +1,6 @@
+add_subdirectory(import)
+
 rowmill_plugin(column-count SOURCES column_count.cpp)
-rowmill_plugin(import SOURCES import/columns.cpp import/import.cpp import/numbers.cpp)
-target_include_directories(import-plugin PRIVATE ${PROJECT_SOURCE_DIR})
 rowmill_plugin(invert SOURCES invert.cpp)
 rowmill_plugin(order-totals SOURCES order_totals.cpp)
 rowmill_plugin(url-count SOURCES url_count.cpp)

@@ -48,9 +48,10 @@ struct Node {
 
   // Puts cells of family f, in the order given, as one reducer would.
   Commit stage(storage::CommitId id, std::span<const Cells::value_type> puts, size_t budget_bytes = 1 << 20) {
+    const std::vector<engine::Target> targets{{ColumnSelector::parse("f")}};
     engine::SegmentSink sink(Environment::system(),
-                             store.segment_folder() / storage::Store::segment_prefix(id),
-                             {{ColumnSelector::parse("f")}}, budget_bytes);
+                             store.segment_folder() / storage::Store::segment_prefix(id), targets,
+                             budget_bytes);
     for (const auto& [place, value] : puts) {
       const std::string data = place.first + value + place.second;
       const auto owner = std::make_shared<std::pair<std::string, rowmill_cell>>(
@@ -62,9 +63,8 @@ struct Node {
                              .kind = static_cast<uint8_t>(CellKind::put)});
       sink.add({owner->first, {&owner->second, 1}, owner});
     }
-    return {.id = id, .table = "t", .segments = sink.finish().files, .admit = [](const Table*) {
-              return Schema{{{.name = "f"}}};
-            }};
+    const auto admit = [](const Table*) { return Schema{{{.name = "f"}}}; };
+    return {id, {{.name = "t", .segments = sink.finish().files, .admit = admit}}};
   }
 
   Cells read() const {
@@ -99,8 +99,8 @@ TEST(Commit, TheLaterPutWinsInAnyOrderAcrossSegmentsAndRegions) {
       expected[puts.back().first] = puts.back().second;
     }
     Commit commit = node.stage(budget_bytes, puts, budget_bytes);
-    EXPECT_EQ(commit.segments.size() > 1, budget_bytes < 1 << 20);
-    commit.replace = true;
+    EXPECT_EQ(commit.tables[0].segments.size() > 1, budget_bytes < 1 << 20);
+    commit.tables[0].replace = true;
     node.catalog.commit(commit);
     EXPECT_EQ(node.read(), expected);
   }
@@ -131,7 +131,7 @@ TEST(Commit, OneThatIsRefusedRemovesItsFiles) {
   const test::ScratchFolder scratch;
   Node node(scratch.path());
   Commit commit = node.stage(7, two_rows);
-  commit.admit = [](const Table*) -> Schema { throw Error(ErrorCode::conflict, "refused"); };
+  commit.tables[0].admit = [](const Table*) -> Schema { throw Error(ErrorCode::conflict, "refused"); };
   EXPECT_EQ(error_of([&] { node.catalog.commit(commit); }), "refused");
   EXPECT_EQ(node.segment_files(), 0U);
   EXPECT_TRUE(node.catalog.tables().empty());

@@ -8,7 +8,9 @@
 #include "actors/engine/combining_table.hpp"
 #include "actors/engine/grouper.hpp"
 #include "actors/engine/input_files.hpp"
+#include "actors/engine/map_output.hpp"
 #include "actors/engine/outlet.hpp"
+#include "actors/engine/run_merge.hpp"
 #include "tests/support/scratch.hpp"
 
 namespace rowmill::engine {
@@ -87,54 +89,114 @@ TEST(Slicing, SharesSortedInputEvenlyAmongReducers) {
   Records records;
   for (int number = 100'000; number < 130'000; ++number) records.emplace_back(std::to_string(number), "v");
   const Batch batch = batch_of(records, 0);
-  const std::vector<std::string> bounds = choose_bounds(sample_keys(std::array{&batch}), 3);
+  const std::vector<std::string> bounds =
+      choose_slicing({sample_keys(std::array{&batch}, {}, max_slices)}, {}, 3, SIZE_MAX).bounds;
   ASSERT_EQ(bounds.size(), 2U);
   EXPECT_NEAR(std::stoi(bounds[0]), 110'000, 300);
   EXPECT_NEAR(std::stoi(bounds[1]), 120'000, 300);
-  EXPECT_EQ(choose_bounds({}, 3).size(), 2U);
+  EXPECT_EQ(choose_slicing({}, {}, 3, SIZE_MAX).bounds.size(), 2U);
 }
 
-TEST(Shuffle, GivesEachKeyItsValuesInTheOrderOfTheInput) {
+using Groups = std::vector<std::pair<const std::string, std::vector<std::string>>>;
+
+// Lanes that are shuffled as in a worker, to reducers that keep what they are given.
+class Lanes {
+ public:
+  Lanes(uint32_t count, size_t held_bytes) {
+    for (uint32_t lane = 0; lane < count; ++lane) {
+      lanes_.emplace_back(MapOutput::Settings{0, lane, held_bytes, held_bytes},
+                          SpillFile(scratch_.path(), tally_));
+    }
+  }
+
+  MapOutput& operator[](size_t lane) { return lanes_[lane]; }
+  bool merged() const { return slicing_.merges; }
+  size_t slices() const { return slicing_.reducers.size(); }
+
+  Groups reduce(uint32_t reducers, size_t max_weight = SIZE_MAX) {
+    Survey survey;
+    for (const MapOutput& lane : lanes_) survey.add(lane.survey({}, reducers));
+    slicing_ = choose_slicing(survey, {}, reducers, max_weight);
+    const SliceFinder finder(slicing_.bounds);
+    std::map<uint32_t, std::vector<Piece>> slices;
+    for (MapOutput& lane : lanes_) {
+      if (merged()) lane.spill_all();
+      while (!lane.empty()) {
+        for (Piece& piece : lane.cut_next(finder)) slices[piece.slice].push_back(std::move(piece));
+      }
+    }
+    size_t passed = 0;
+    const GroupConsumer consumer{{},
+                                 [this](const rowmill_groups& groups) { keep(groups); },
+                                 [&](size_t records) { passed += records; }};
+    for (const auto& [slice, pieces] : slices)
+      merged() ? merge(pieces, consumer) : Grouper().group(pieces, consumer);
+    EXPECT_EQ(passed, survey.records);
+    EXPECT_TRUE(std::filesystem::is_empty(scratch_.path()));
+    return std::move(seen_);
+  }
+
+ private:
+  void merge(const std::vector<Piece>& pieces, const GroupConsumer& consumer) {
+    std::map<uint64_t, std::vector<Batch>> by_run;
+    for (const Piece& piece : pieces) by_run[*piece.run].push_back(piece.records);
+    std::vector<std::span<const Batch>> runs;
+    runs.reserve(by_run.size());
+    for (const auto& [run, batches] : by_run) runs.emplace_back(batches);
+    merge_runs(runs, consumer, [this] { return SpillFile(scratch_.path(), tally_); });
+  }
+
+  void keep(const rowmill_groups& groups) {
+    for (size_t group = 0, value = 0; group < groups.count; ++group) {
+      seen_.emplace_back(view(groups.keys[group]), 0);
+      for (; value < groups.ends[group]; ++value)
+        seen_.back().second.emplace_back(view(groups.values[value]));
+    }
+  }
+
+  test::ScratchFolder scratch_;
+  Tally tally_;
+  std::vector<MapOutput> lanes_;
+  Slicing slicing_;
+  Groups seen_;
+};
+
+TEST(Shuffle, GivesEachKeyItsValuesInTheOrderOfTheInputWhateverSpills) {
   std::mt19937 random(3);
+  for (const size_t held_bytes : {SIZE_MAX, size_t{5'000'000}, size_t{700'000}, size_t{1}}) {
+    std::map<std::string, std::vector<std::string>> expected;
+    Lanes lanes(3, held_bytes);
+    const std::vector<std::string> keys = awkward_keys(random, 2000);
+    for (uint32_t split = 0; split < 40; ++split) {
+      MapOutput& lane = lanes[std::min<size_t>(random() % 4, 2)];
+      for (int part = 0; part < 2; ++part) {
+        Records records(1 + random() % 300);
+        for (auto& [key, value] : records) {
+          key = keys[random() % keys.size()];
+          value = std::to_string(random()) + std::string(random() % 2000, 'v');
+          expected[key].push_back(value);
+        }
+        lane.add(split, batch_of(records, 0));
+      }
+    }
+    EXPECT_TRUE(std::ranges::equal(lanes.reduce(2), expected)) << held_bytes;
+    EXPECT_EQ(lanes.merged(), held_bytes != SIZE_MAX);
+    EXPECT_EQ(lanes.slices() > 2, held_bytes == SIZE_MAX);
+  }
+}
+
+TEST(Shuffle, MergesAKeyThatIsTooHeavyToSortAtOnce) {
   std::map<std::string, std::vector<std::string>> expected;
-  std::vector<MapOutput> lanes(3, MapOutput(0));
-  const std::vector<std::string> keys = awkward_keys(random, 2000);
-  for (uint32_t task = 0; task < 40; ++task) {
-    MapOutput& lane = lanes[random() % lanes.size()];
-    for (int part = 0; part < 2; ++part) {
-      Records records(1 + random() % 300);
-      for (auto& [key, value] : records) {
-        key = keys[random() % keys.size()];
-        value = std::to_string(random()) + std::string(random() % 3000, 'v');
-        expected[key].push_back(value);
-      }
-      lane.add(task, batch_of(records, 0));
-    }
+  Lanes lanes(2, SIZE_MAX);
+  for (uint32_t split = 0; split < 14; ++split) {
+    Records records{{"a", "first"}, {"z", "last"}};
+    for (uint32_t index = 0; index < 10'000; ++index)
+      records.emplace_back("x", std::to_string(split * index));
+    for (const auto& [key, value] : records) expected[key].push_back(value);
+    lanes[split % 2].add(split, batch_of(records, 0));
   }
-
-  std::vector<Sample> samples;
-  for (const MapOutput& lane : lanes) std::ranges::move(lane.sample(), std::back_inserter(samples));
-  const SliceFinder finder(choose_bounds(samples, 2));
-  ASSERT_GT(finder.slices(), 2U);
-  std::map<uint32_t, std::vector<Piece>> slices;
-  for (MapOutput& lane : lanes) {
-    while (!lane.empty()) {
-      for (Piece& piece : lane.cut_next(finder)) slices[piece.slice].push_back(std::move(piece));
-    }
-  }
-
-  std::vector<std::pair<const std::string, std::vector<std::string>>> seen;
-  Grouper grouper;
-  for (const auto& [slice, pieces] : slices) {
-    grouper.group(pieces, [&](const rowmill_groups& groups) {
-      for (uint32_t group = 0, value = 0; group < groups.count; ++group) {
-        seen.emplace_back(view(groups.keys[group]), 0);
-        for (; value < groups.ends[group]; ++value)
-          seen.back().second.emplace_back(view(groups.values[value]));
-      }
-    });
-  }
-  EXPECT_TRUE(std::ranges::equal(seen, expected));
+  EXPECT_TRUE(std::ranges::equal(lanes.reduce(1, size_t{1} << 20), expected));
+  EXPECT_TRUE(lanes.merged());
 }
 
 struct Combined {

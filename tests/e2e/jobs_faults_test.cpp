@@ -74,7 +74,8 @@ TEST_F(JobFaults, AWorkersDeathCostsOnlyItsJob) {
 TEST_F(JobFaults, ACountNeverWraps) {
   EXPECT_THAT(refusal(job("many\nmany\n")),
               HasSubstr("4294967294 is too large for column 'cf:count' of type int"));
-  EXPECT_THAT(refusal(job("most\nmost\n")), HasSubstr("a sum is too large for its type"));
+  EXPECT_THAT(refusal(job("most\nmost\n")),
+              HasSubstr("combining key 'most': a sum is too large for its type"));
 }
 
 TEST_F(JobFaults, ARowKeyMustBeWithinItsLimits) {

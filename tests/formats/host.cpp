@@ -1,5 +1,6 @@
 #include "tests/formats/host.hpp"
 
+#include <rowmill/abi.h>
 #include <rowmill/column.hpp>
 #include <rowmill/types.hpp>
 
@@ -63,8 +64,8 @@ struct Host {
   void declare(const rowmill_declaration& given) {
     const std::string name(view(given.name));
     if (given.kind == ROWMILL_READS_FIELD)
-      request.fields.push_back(name.empty() ? std::to_string(given.number) : name);
-    if (given.kind == ROWMILL_FIELD_COUNT) request.expected_fields = given.number;
+      request.fields.push_back(name.empty() ? std::to_string(given.numbers[0]) : name);
+    if (given.kind == ROWMILL_FIELD_COUNT) request.expected_fields = static_cast<uint32_t>(given.numbers[0]);
     if (given.kind == ROWMILL_WRITES_COLUMN) targets.emplace_back(name, parse_type(view(given.text)));
   }
 
@@ -86,12 +87,14 @@ struct Host {
     }
   }
 
+  rowmill_pulse pulse{};
   const rowmill_host abi{
       .self = this,
+      .pulse = &pulse,
       .fail =
-          [](void* self, rowmill_bytes message, uint32_t record) {
+          [](void* self, rowmill_bytes message) {
             of(self).failure = view(message);
-            of(self).failed_record = record;
+            of(self).failed_record = of(self).pulse.record;
           },
       .note = [](void* self, rowmill_bytes note) { of(self).outcome.notes.append(view(note)).append("\n"); },
       .count =
@@ -100,8 +103,16 @@ struct Host {
           },
       .declare = [](void* self, const rowmill_declaration* given) { of(self).declare(*given); },
       .item = [](void* self, rowmill_bytes item, uint64_t) { of(self).items.emplace_back(view(item)); },
-      .batch = [](void* self, const rowmill_batch* batch) { of(self).hold(*batch); },
-      .cells = [](void* self, const rowmill_cells* cells) { of(self).print(*cells); }};
+      .batch =
+          [](void* self, const rowmill_batch* batch) {
+            of(self).hold(*batch);
+            return 0;
+          },
+      .cells =
+          [](void* self, const rowmill_cells* cells) {
+            of(self).print(*cells);
+            return 0;
+          }};
   Request request;
   Outcome outcome;
   std::string failure;
@@ -188,22 +199,28 @@ Outcome run_import(const Lines& contents, const Settings& parameters, Request re
   const std::vector<rowmill_pair> given = to_pairs(parameters);
   Host host{.request = request};
   Lines header;
-  const auto create = [&] {
+  const auto create = [&](rowmill_phase phase) {
     host.request.fields.clear();
     host.targets.clear();
     const std::vector<rowmill_bytes> names = to_views(header);
-    const rowmill_job_setup setup{given.data(),   given.size(), options.data(),
-                                  options.size(), names.data(), names.size()};
+    const rowmill_place output{to_abi("table")};
+    rowmill_job_setup setup{given.data(),   given.size(), options.data(),
+                            options.size(), names.data(), names.size()};
+    setup.outputs = &output;
+    setup.output_count = 1;
     void* instance = nullptr;
     host.check(job.create(&host.abi, &setup, &instance));
-    return Held(instance, job.destroy);
+    Held made(instance, job.destroy);
+    host.check(job.begin(&host.abi, instance, phase));
+    return made;
   };
   std::map<std::string, Lines> groups;
   const auto map = [&](const std::string& path, const std::vector<HeldBatch>& batches) {
-    const Held mapper = create();
+    const Held mapper = create(ROWMILL_MAPPING);
+    const rowmill_origin origin{0, to_abi(path)};
     for (const HeldBatch& input : batches) {
       with_context([&] { return locate(path, request.format, input.position(host.failed_record)); },
-                   [&] { host.check(job.map(&host.abi, mapper.get(), &input.batch)); });
+                   [&] { host.check(job.map(&host.abi, mapper.get(), &input.batch, &origin)); });
     }
     for (const HeldBatch& mapped : std::exchange(host.batches, {})) {
       for (uint32_t row = 0; row < mapped.batch.rows; ++row) {
@@ -216,12 +233,12 @@ Outcome run_import(const Lines& contents, const Settings& parameters, Request re
     if (request.options.contains("header"))
       host.check(load_plugin<rowmill_format>(request.format).header(&host.abi, &first));
     header = std::exchange(host.items, {});
-    const Held reducer = create();
+    const Held reducer = create(ROWMILL_REDUCING);
     for (const std::string& path : paths) read_splits(host, path, std::bind_front(map, path));
     for (const auto& [key, values] : groups) {
       const std::vector<rowmill_bytes> views = to_views(values);
       const rowmill_bytes key_view = to_abi(key);
-      const auto end = static_cast<uint32_t>(views.size());
+      const size_t end = views.size();
       const rowmill_groups group{1, &key_view, &end, views.data()};
       host.check(job.reduce(&host.abi, reducer.get(), &group));
     }

@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "kernel/base/installation.hpp"
+#include "kernel/base/size.hpp"
 #include "kernel/config/config.hpp"
 #include "kernel/coordinator/local_coordinator.hpp"
 #include "kernel/loader/plugin_index.hpp"

@@ -7,8 +7,7 @@
 #ifndef ROWMILL_ABI_H
 #define ROWMILL_ABI_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include <rowmill/layout.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -16,30 +15,14 @@ extern "C" {
 
 #define ROWMILL_ABI_VERSION 1
 #define ROWMILL_NO_RECORD UINT32_MAX
-/* As a cell's timestamp: the time of the write. */
-#define ROWMILL_NOW INT64_MAX
-
-typedef struct rowmill_bytes {
-  const char* data;
-  size_t size;
-} rowmill_bytes;
+/* Added to a code of the batch's only column, as a record: any row that has that value. */
+#define ROWMILL_BY_VALUE 0x80000000U
+#define ROWMILL_EVERY_INPUT UINT32_MAX
 
 typedef struct rowmill_pair {
   rowmill_bytes name;
   rowmill_bytes value;
 } rowmill_pair;
-
-/* One column of a batch. Its arrays are little-endian and need not be aligned. Row r holds value number
- * codes[r], or number r where there are no codes; a row that is not present still has a valid number. */
-typedef struct rowmill_column {
-  const char* data;
-  const char* begins;     /* uint32 per value: where it starts in data. NULL: every value is `width` bytes */
-  const char* ends;       /* uint32 per value: where it ends */
-  const char* codes;      /* uint16 per row, or NULL */
-  const uint8_t* present; /* a bit per row, lowest bit first, or NULL if every row is present */
-  uint32_t width;
-  uint32_t values; /* how many values data holds */
-} rowmill_column;
 
 typedef struct rowmill_batch {
   uint32_t rows;
@@ -58,7 +41,7 @@ typedef struct rowmill_batch {
 typedef struct rowmill_groups {
   uint32_t count;
   const rowmill_bytes* keys;
-  const uint32_t* ends;
+  const size_t* ends;
   const rowmill_bytes* values;
 } rowmill_groups;
 
@@ -68,13 +51,14 @@ typedef struct rowmill_cell {
   uint32_t row_begin;
   uint32_t value_begin;
   uint32_t value_size;
-  uint32_t target;         /* which WRITES declaration, counted from 0 */
+  uint32_t target;         /* which WRITES declaration of this instance, counted from 0 */
   uint32_t qualifier_size; /* where the target is a family; the qualifier follows the value */
-  uint16_t row_size;
-  uint8_t kind; /* HBase's type code: 4 is a put */
+  uint16_t row_size;       /* 0 in a line */
+  uint8_t kind;            /* HBase's type code: 4 is a put */
 } rowmill_cell;
 
 typedef struct rowmill_cells {
+  uint32_t output; /* that all their targets belong to */
   const char* data;
   size_t data_size;
   const rowmill_cell* cells;
@@ -83,38 +67,98 @@ typedef struct rowmill_cells {
   void (*release)(void* owner);
 } rowmill_cells;
 
+/* Each READS declaration takes the next column of map's input. A WRITES one may also come during the job. */
 enum rowmill_declaration_kind {
-  ROWMILL_PARAMETER = 1,     /* name; text: default; help */
-  ROWMILL_READS_COLUMN = 2,  /* name: F:Q; text: type, or empty for any. Takes the next batch column */
-  ROWMILL_READS_FIELD = 3,   /* number, or a name from the header. Takes the next batch column */
-  ROWMILL_WRITES_COLUMN = 4, /* name: F:Q; text: type */
-  ROWMILL_WRITES_FAMILY = 5, /* name: F */
-  ROWMILL_FILTER = 6,        /* text */
-  ROWMILL_FIELD_COUNT = 7    /* number: a record with more fields is a bad line */
+  ROWMILL_PARAMETER = 1,      /* name; text: default; help; number: 1 if it must be given */
+  ROWMILL_READS_COLUMN = 2,   /* name: F:Q; text: type, or empty for any */
+  ROWMILL_READS_FIELD = 3,    /* number, or a name from the header */
+  ROWMILL_WRITES_COLUMN = 4,  /* name: F:Q; text: type */
+  ROWMILL_WRITES_FAMILY = 5,  /* name: F; numbers: as in rowmill_family, for a new one, or all 0 */
+  ROWMILL_FILTER = 6,         /* text */
+  ROWMILL_FIELD_COUNT = 7,    /* number: a record with more fields is a bad line */
+  ROWMILL_READS_CELLS = 8,    /* number: versions. cells.hpp has their layout */
+  ROWMILL_SELECTS = 9,        /* name: F or F:Q */
+  ROWMILL_ROW_RANGE = 10,     /* name: start; text: stop */
+  ROWMILL_TIME_RANGE = 11,    /* numbers: from, and up to but not including */
+  ROWMILL_WRITES_TABLE = 12,  /* a target for deletes of whole rows */
+  ROWMILL_WRITES_LINES = 13,  /* a target whose values are lines of a file */
+  ROWMILL_LOOKS_UP = 14,      /* name: a table; number: versions */
+  ROWMILL_SIDE_FILE = 15,     /* name; help */
+  ROWMILL_REDUCER_COUNT = 16, /* number */
+  ROWMILL_SHAPE = 17          /* number: rowmill_shape flags */
+};
+
+enum rowmill_shape {
+  ROWMILL_MAP_ONLY = 1,    /* map gives host->cells, and there is no reduce */
+  ROWMILL_TASK_STATE = 2,  /* each map task needs a new instance */
+  ROWMILL_PARTITIONED = 4, /* a key starts with its reducer's number, as a big-endian uint16 */
+  /* A key ends with a uint32: the size of its first part, which is what reduce groups by. No first part is
+   * the start of another. */
+  ROWMILL_SECONDARY_ORDER = 8
 };
 
 typedef struct rowmill_declaration {
   uint32_t kind;
-  uint32_t number;
+  uint32_t place; /* the input or output that it is about, counted from 0, or ROWMILL_EVERY_INPUT */
   rowmill_bytes name;
   rowmill_bytes text;
   rowmill_bytes help;
+  int64_t numbers[3];
 } rowmill_declaration;
+
+/* What the host looks at, from another thread, to tell where a call crashed and whether it hangs. */
+typedef struct rowmill_pulse {
+  volatile uint32_t record; /* the row, group or value being worked on; ROWMILL_NO_RECORD as a call begins */
+  volatile uint32_t beat;   /* any change shows progress within a record */
+} rowmill_pulse;
+
+typedef struct rowmill_lookup {
+  uint32_t table;       /* which LOOKS_UP declaration, counted from 0 */
+  rowmill_bytes start;  /* the first row from here */
+  rowmill_bytes stop;   /* and before here, unless this is empty */
+  rowmill_bytes column; /* F or F:Q; empty for all */
+  /* The answer, valid until the next lookup. `row` is empty if there is none. */
+  rowmill_bytes row;
+  rowmill_bytes cells;
+} rowmill_lookup;
 
 /* What a plugin may call during a call to it, on the calling thread. */
 typedef struct rowmill_host {
   void* self;
-  /* `record` is the row or group of the input that was being worked on, or ROWMILL_NO_RECORD. */
-  void (*fail)(void* self, rowmill_bytes message, uint32_t record);
+  rowmill_pulse* pulse;
+  /* Blames the pulse's record. */
+  void (*fail)(void* self, rowmill_bytes message);
   /* A line for the job's summary, such as a guess about a file. Equal lines are shown once. */
   void (*note)(void* self, rowmill_bytes message);
+  void (*log)(void* self, rowmill_bytes line);
   void (*count)(void* self, rowmill_bytes counter, int64_t amount);
   void (*declare)(void* self, const rowmill_declaration* declaration);
-  /* One element of a call's result: a field's name, a split with its size in bytes, or a place. */
+  /* One element of a call's result: a field's name, a split with its size in bytes, a place, or a key. */
   void (*item)(void* self, rowmill_bytes item, uint64_t size);
-  void (*batch)(void* self, const rowmill_batch* batch);
-  void (*cells)(void* self, const rowmill_cells* cells);
+  /* If one of these does not return 0, the host knows why, and the call should end. */
+  int (*batch)(void* self, const rowmill_batch* batch);
+  int (*cells)(void* self, const rowmill_cells* cells);
+  int (*look_up)(void* self, rowmill_lookup* lookup);
 } rowmill_host;
+
+typedef struct rowmill_family {
+  rowmill_bytes name;
+  uint32_t versions;
+  uint32_t min_versions;
+  uint32_t ttl_seconds; /* 0: for ever */
+} rowmill_family;
+
+/* An input or an output. Only a table that exists has more than a format and a name. */
+typedef struct rowmill_place {
+  rowmill_bytes format;
+  rowmill_bytes name;
+  const rowmill_family* families;
+  size_t family_count;
+  const rowmill_pair* types; /* by F:Q */
+  size_t type_count;
+  const rowmill_bytes* splits; /* the first row of each region but the first */
+  size_t split_count;
+} rowmill_place;
 
 typedef struct rowmill_job_setup {
   const rowmill_pair* parameters;
@@ -123,23 +167,43 @@ typedef struct rowmill_job_setup {
   size_t file_option_count;
   const rowmill_bytes* header; /* the field names of the first input file, if it has any */
   size_t header_count;
-  const rowmill_pair* output_types; /* the types that the output table declares, by F:Q */
-  size_t output_type_count;
-  uint32_t combine; /* 0: map must not combine what it emits */
+  const rowmill_pair* side_files; /* paths, by name */
+  size_t side_file_count;
+  const rowmill_place* inputs;
+  size_t input_count;
+  const rowmill_place* outputs;
+  size_t output_count;
+  uint32_t reducers;
+  uint32_t combine;    /* 0: map must not combine what it emits */
+  uint32_t describing; /* 1: nothing is given, and only the parameters and side files are of interest */
 } rowmill_job_setup;
 
-/* One instance is used by one thread at a time. */
+/* Where a batch of map's input comes from. */
+typedef struct rowmill_origin {
+  uint32_t input;
+  rowmill_bytes file; /* empty for a table */
+} rowmill_origin;
+
+enum rowmill_phase { ROWMILL_MAPPING = 1, ROWMILL_REDUCING = 2 };
+
+/* One instance is used by one thread at a time. A task is `begin`, any calls of map or of reduce, and `end`.
+ */
 typedef struct rowmill_job {
   uint32_t value_width; /* of the values that map emits; 0 if they vary */
   /* Declares what the job reads and writes, and makes an instance. */
   int (*create)(const rowmill_host* host, const rowmill_job_setup* setup, void** job);
   void (*destroy)(void* job);
+  /* Each gives output as its phase does. */
+  int (*begin)(const rowmill_host* host, void* job, uint32_t phase);
+  int (*end)(const rowmill_host* host, void* job);
   /* Gives host->batch batches of two plain columns, key and value. Does not release `input`. */
-  int (*map)(const rowmill_host* host, void* job, const rowmill_batch* input);
-  /* Folds value i into *totals[i], in order, skipping null totals. NULL if the job has no combiner. */
+  int (*map)(const rowmill_host* host, void* job, const rowmill_batch* input, const rowmill_origin* origin);
+  /* Folds value i into *totals[i], in order, skipping null totals. NULL if the host is not to combine. */
   int (*fold)(const rowmill_host* host, char* const* totals, const char* values, uint32_t count);
-  /* Gives its output to host->cells. */
+  /* Gives its output to host->cells. The keys lack what their shape added. */
   int (*reduce)(const rowmill_host* host, void* job, const rowmill_groups* groups);
+  /* Gives host->item a key of reduce's as it reads in a message. */
+  int (*show_key)(const rowmill_host* host, rowmill_bytes key);
 } rowmill_job;
 
 /* A field that a job reads: by its name in the header, or by its number if the name is empty. */

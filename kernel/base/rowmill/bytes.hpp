@@ -1,7 +1,7 @@
 // Keys and values are bytes in a string_view. These are the loads, copies and comparisons of the hot loops.
 #pragma once
 
-#include <rowmill/abi.h>
+#include <rowmill/layout.h>
 
 #include <algorithm>
 #include <array>

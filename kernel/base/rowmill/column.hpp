@@ -1,7 +1,6 @@
-// Reading and building the columns of a batch. abi.h has the layout.
+// Reading and building the columns of a batch. layout.h has the layout.
 #pragma once
 
-#include <rowmill/abi.h>
 #include <rowmill/buffer.hpp>
 #include <rowmill/bytes.hpp>
 #include <rowmill/error.hpp>

@@ -139,8 +139,10 @@ Mapping declare_mapping(Setup& job) {
     with_context("--type", [&] { apply_types(columns, types); });
     sort();
   }
+  const Place output = job.outputs().at(0);
   for (Column& column : columns) {
-    if (!column.type_is_given) column.type = job.output_type(column.name()).value_or(Type::string);
+    const auto declared = output.types.find(column.name());
+    if (!column.type_is_given) column.type = declared != output.types.end() ? declared->second : Type::string;
     column.target = job.writes_stored(column.name(), column.type);
   }
   return mapping;

@@ -2,6 +2,7 @@
 // last.
 #pragma once
 
+#include <rowmill/abi.h>
 #include <rowmill/column.hpp>
 
 #include <cstdint>
@@ -39,13 +40,6 @@ inline std::vector<uint32_t> count_codes(const rowmill_batch& batch) {
   }
   counts.resize(codes);
   return counts;
-}
-
-inline uint32_t first_row_with_code(const rowmill_batch& batch, uint32_t sought) {
-  uint32_t first = ROWMILL_NO_RECORD;
-  for_each_code(batch,
-                [&](uint32_t row, uint32_t code) { first = code == sought ? std::min(first, row) : first; });
-  return first;
 }
 
 }  // namespace rowmill::detail

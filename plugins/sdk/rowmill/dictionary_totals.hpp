@@ -1,7 +1,8 @@
 #pragma once
 
+#include <rowmill/abi.h>
 #include <rowmill/column.hpp>
-#include <rowmill/values.hpp>
+#include <rowmill/combiners.hpp>
 
 #include <algorithm>
 #include <bit>
@@ -16,7 +17,7 @@ namespace rowmill::detail {
 // Combines, within one input batch, the values whose keys lie in a dictionary-coded column. Such bytes cannot
 // change during the batch, so their address and size identify the key, and it needs no copy, hash or
 // comparison. This is what makes a total per value of a column nearly as fast as reading the column.
-template <JobValue Value>
+template <class Value>
 class DictionaryTotals {
  public:
   template <class Combiner>

@@ -13,23 +13,23 @@
 
 namespace rowmill::detail {
 
-// Runs `work` and reports whatever it throws, with the value that `record` then has.
+// Runs `work` and reports whatever it throws.
 template <class Work>
-int guarded(const rowmill_host* host, const uint32_t& record, Work&& work) noexcept {
+int guarded(const rowmill_host* host, Work&& work) noexcept {
   try {
     work();
     return 0;
   } catch (const std::exception& failure) {
-    host->fail(host->self, to_abi(failure.what()), record);
+    host->fail(host->self, to_abi(failure.what()));
   } catch (...) {
-    host->fail(host->self, to_abi("the plugin threw something that is not a std::exception"), record);
+    host->fail(host->self, to_abi("the plugin threw something that is not a std::exception"));
   }
   return 1;
 }
 
-template <class Work>
-int guarded(const rowmill_host* host, Work&& work) noexcept {
-  return guarded(host, ROWMILL_NO_RECORD, work);
+// Takes what a callback returned. The host reports its own reason, whatever becomes of the exception.
+inline void heed(int status) {
+  if (status != 0) throw Error(ErrorCode::failed, "the job is failing");
 }
 
 // The `release` function of a batch whose owner was made with new.

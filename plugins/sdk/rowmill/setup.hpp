@@ -1,11 +1,17 @@
-// What a job's constructor uses to say what it reads and writes.
+// What a job's constructor is given.
 #pragma once
 
 #include <rowmill/abi.h>
+#include <rowmill/destination.hpp>
+#include <rowmill/keys.hpp>
+#include <rowmill/place.hpp>
 #include <rowmill/plugin.hpp>
-#include <rowmill/types.hpp>
+#include <rowmill/source.hpp>
 
+#include <algorithm>
 #include <cstdint>
+#include <cstdio>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,174 +19,178 @@
 
 namespace rowmill {
 
-// A column of the input table, or a field of the input files, as a T.
-template <class T>
-struct Input {
-  uint32_t slot = 0;
-};
-
-// A column of the output, as a T.
-template <class T>
-struct Target {
-  uint32_t index = 0;
-};
-
-// A family of the output, for columns whose qualifiers the job makes up.
-struct TargetFamily {
-  uint32_t index = 0;
-};
-
-struct Counter {
-  uint32_t index = 0;
-};
-
-// Records that gave no output because what the job needs is absent, empty or Hive's \N.
-inline constexpr Counter skipped_records{0};
-
-// `text` in the quotes of the filter language, which reads any \xHH in it as a byte.
-inline std::string filter_string(std::string_view text) {
-  std::string quoted = "'";
-  for (const char byte : text) quoted.append(byte == '\'' ? 2 : 1, byte);
-  return quoted + "'";
-}
-
-namespace detail {
-
-// What the SDK keeps of a job's declarations.
-struct Declared {
-  std::vector<std::string> inputs;   // for messages
-  std::vector<std::string> targets;  // F:Q, or F
-  bool reads_text = false;           // fields of files, not columns of tables
-  bool map_is_pure = false;
-  std::vector<std::string> counters{"SKIPPED_RECORDS"};
-};
-
-}  // namespace detail
-
-// A job is constructed once for each core, and must declare the same things each time.
-class Setup {
+// As a Source it stands for every input, and as a Destination for the first output. A job is constructed many
+// times, and must declare the same things each time.
+class Setup : public Source, public Destination {
  public:
-  Setup(const rowmill_host* host, const rowmill_job_setup& setup, detail::Declared& declared)
-      : host_(host), setup_(setup), declared_(declared) {}
+  Setup(const rowmill_job_setup& given, detail::Declared& declared)
+      : Source(declared, ROWMILL_EVERY_INPUT), Destination(declared, 0), given_(given), state_(declared) {}
 
   // The value of -D NAME=VALUE, or else `fallback`. A -D that the job does not ask for is refused.
-  std::string param(std::string_view name, std::string_view fallback, std::string_view help = "") {
-    declare(ROWMILL_PARAMETER, name, fallback, 0, help);
-    return std::string(
-        detail::find_value({setup_.parameters, setup_.parameter_count}, name).value_or(fallback));
+  std::string param(std::string_view name, std::string_view fallback, std::string_view help = "") const {
+    state_.declare({ROWMILL_PARAMETER, 0, to_abi(name), to_abi(fallback), to_abi(help)});
+    return std::string(given_parameter(name).value_or(fallback));
   }
 
   // The same for a number or a bool.
   template <class T>
-  T param_as(std::string_view name, std::string_view fallback, std::string_view help = "") {
+  T param_as(std::string_view name, std::string_view fallback, std::string_view help = "") const {
     const std::string text = param(name, fallback, help);
     if (const std::optional<T> value = parse_number<T>(text)) return *value;
     const char* kind = std::is_same_v<T, bool>       ? "true or false"
                        : std::is_floating_point_v<T> ? "a number"
                        : std::is_unsigned_v<T>       ? "a whole number of 0 or more"
                                                      : "a whole number";
-    throw Error(ErrorCode::invalid, "-D " + std::string(name) + " must be " + kind + ", not " + quote(text));
+    refuse("-D " + std::string(name) + " must be " + kind + ", not " + quote(text));
+    return {};
   }
 
-  // Column F:Q of a table. As a string_view it is the stored bytes, whatever its declared type.
-  template <class T = std::string_view>
-  Input<T> reads(std::string_view column) {
-    declare(ROWMILL_READS_COLUMN, column, type_of<T>() == Type::string ? "" : type_name(type_of<T>()));
-    return {add_input("column " + quote(column), false)};
+  std::string required_param(std::string_view name, std::string_view help) const {
+    state_.declare({ROWMILL_PARAMETER, 0, to_abi(name), {}, to_abi(help), {1}});
+    if (!given_parameter(name))
+      refuse("the job needs -D " + std::string(name) + "=VALUE: " + std::string(help));
+    return std::string(given_parameter(name).value_or(""));
   }
 
-  // A field of a file's records, counted from 0. A line of a text file is field 0.
-  template <class T = std::string_view>
-  Input<T> field(uint32_t number) {
-    declare(ROWMILL_READS_FIELD, "", "", number);
-    return {add_input("field " + std::to_string(number), true)};
+  // The path of --file NAME=PATH.
+  std::string side_file_path(std::string_view name, std::string_view help) const {
+    state_.declare({ROWMILL_SIDE_FILE, 0, to_abi(name), {}, to_abi(help)});
+    const auto path = detail::find_value({given_.side_files, given_.side_file_count}, name);
+    if (!path) refuse("the job needs --file " + std::string(name) + "=PATH: " + std::string(help));
+    return std::string(path.value_or(""));
   }
 
-  // The field that each file's header calls `name`.
-  template <class T = std::string_view>
-  Input<T> field(std::string_view name) {
-    declare(ROWMILL_READS_FIELD, name);
-    return {add_input("field " + quote(name), true)};
+  // Its bytes.
+  std::string side_file(std::string_view name, std::string_view help) const {
+    const std::string path = side_file_path(name, help);
+    if (path.empty()) return {};
+    const auto close = [](std::FILE* file) { std::fclose(file); };
+    const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rbe"));
+    std::string content;
+    for (char piece[1 << 16]; file && std::feof(file.get()) == 0 && std::ferror(file.get()) == 0;)
+      content.append(piece, std::fread(piece, 1, sizeof piece, file.get()));
+    if (!file || std::ferror(file.get()) != 0) throw Error::from_errno("cannot read " + path);
+    return content;
   }
 
-  // A record with more fields than this is a bad line.
-  void expects_fields(uint32_t count) { declare(ROWMILL_FIELD_COUNT, "", "", count); }
+  // In the order of the command line.
+  std::vector<Place> inputs() const { return {given_.inputs, given_.inputs + given_.input_count}; }
+  std::vector<Place> outputs() const { return {given_.outputs, given_.outputs + given_.output_count}; }
+
+  // Refuses any other number of inputs.
+  void expects_inputs(size_t count) const {
+    if (given_.input_count == count) return;
+    refuse("the job takes " + std::to_string(count) + " --input, not " + std::to_string(given_.input_count));
+  }
+
+  // Counted from 0.
+  Source input(uint32_t number) const {
+    if (number >= given_.input_count)
+      refuse("the job needs " + std::to_string(number + 1) + " or more --input");
+    return {state_, number};
+  }
+
+  Destination output(uint32_t number) const {
+    if (number >= given_.output_count)
+      refuse("the job needs " + std::to_string(number + 1) + " or more --output");
+    return {state_, number};
+  }
 
   // The field names of the first input file; none without --header.
   std::vector<std::string> header() const {
     std::vector<std::string> names;
-    for (const rowmill_bytes name : std::span(setup_.header, setup_.header_count))
+    for (const rowmill_bytes name : std::span(given_.header, given_.header_count))
       names.emplace_back(view(name));
     return names;
   }
 
   // A file option by its flag's name, such as "skip-bad-lines".
   std::optional<std::string_view> file_option(std::string_view name) const {
-    return detail::find_value({setup_.file_options, setup_.file_option_count}, name);
+    return detail::find_value({given_.file_options, given_.file_option_count}, name);
   }
 
-  // Promises that what map emits and counts depends on nothing but the columns that it reads, so not on the
-  // row's key. A job with one column and a combiner is then called once for all rows of a batch that share a
-  // value.
-  void map_depends_only_on_columns() { declared_.map_is_pure = true; }
-
-  // Only rows that pass reach map. The command's own --filter narrows them further.
-  void filter(std::string_view expression) { declare(ROWMILL_FILTER, "", expression); }
-
-  // Column F:Q of the output, which is declared to have T's type.
-  template <class T = std::string_view>
-  Target<T> writes(std::string_view column) {
-    return {writes_stored(column, type_of<T>()).index};
-  }
-
-  // The same for a type that is known only when the job runs, or with none for the type that the table
-  // declares, if any. The job puts the stored bytes.
-  Target<std::string_view> writes_stored(std::string_view column, std::optional<Type> type) {
-    declare(ROWMILL_WRITES_COLUMN, column, type ? type_name(*type) : "");
-    return {add_target(column)};
-  }
-
-  // The type that the output table already declares for column F:Q, if it does.
-  std::optional<Type> output_type(std::string_view column) const {
-    const auto name = detail::find_value({setup_.output_types, setup_.output_type_count}, column);
-    return name ? std::optional(parse_type(*name)) : std::nullopt;
-  }
-
-  TargetFamily writes_family(std::string_view family) {
-    declare(ROWMILL_WRITES_FAMILY, family);
-    return {add_target(family)};
+  // The job sees the table as it was at the instant of its inputs' snapshot.
+  Lookup looks_up(std::string_view table, uint32_t versions = 1) {
+    state_.declare({ROWMILL_LOOKS_UP, 0, to_abi(table), {}, {}, {versions}});
+    return {state_.lookups++};
   }
 
   // A number in the job's summary.
   Counter counter(std::string_view name) {
-    declared_.counters.emplace_back(name);
-    return {static_cast<uint32_t>(declared_.counters.size() - 1)};
+    state_.counters.emplace_back(name);
+    return {static_cast<uint32_t>(state_.counters.size() - 1)};
   }
 
   // A line in the job's summary.
-  void note(std::string_view text) const { host_->note(host_->self, to_abi(text)); }
+  void note(std::string_view text) const { state_.host->note(state_.host->self, to_abi(text)); }
+
+  // Promises that what map emits and counts depends on nothing but the columns that it reads, so not on the
+  // row's key. A job with one column and a combiner is then called once for all rows of a batch that share a
+  // value.
+  void map_depends_only_on_columns() { state_.map_is_pure = true; }
+
+  // For a job that has both kinds of map: runs the one that takes an Output, and no reduce.
+  void skips_reduce() { state_.map_only = true; }
+
+  // The job needs just so many, whatever the number of cores.
+  void needs_reducers(uint32_t count) {
+    state_.declare({.kind = ROWMILL_REDUCER_COUNT, .numbers = {count}});
+    state_.reducers = count;
+  }
+
+  // Unless the job calls one of the next three, or has a member `partition`, the reducers get rising ranges
+  // of keys with like amounts of data.
+
+  // As Hadoop's HashPartitioner does with the key's bytes.
+  void partition_by_hash() {
+    state_.partitioner = [](std::string_view key, uint32_t reducers) {
+      uint32_t hash = 1;
+      for (const char byte : key) hash = 31 * hash + static_cast<uint32_t>(static_cast<int8_t>(byte));
+      return (hash & INT32_MAX) % reducers;
+    };
+  }
+
+  // The keys of one region of the first output table go to one reducer.
+  void partition_by_region() {
+    partition_ranges(given_.output_count > 0 ? outputs()[0].splits : Place().splits);
+  }
+
+  // There is a reducer for the keys before the first of `splits`, which must rise, and one from each on. Key
+  // must be the job's.
+  template <class Key>
+  void partition_at(const std::vector<Key>& splits) {
+    std::vector<std::string> bounds;
+    for (const Key& key : splits) {
+      Buffer bytes;
+      detail::append_key(bytes, key, true);
+      if (!bounds.empty() && bytes.view() <= bounds.back()) refuse("the keys to partition at must rise");
+      bounds.emplace_back(bytes.view());
+    }
+    needs_reducers(static_cast<uint32_t>(bounds.size() + 1));
+    partition_ranges(std::move(bounds));
+  }
+
+  // Fails the job with this message, unless it is only being asked for its parameters.
+  void refuse(const std::string& message) const {
+    if (given_.describing == 0) throw Error(ErrorCode::invalid, message);
+  }
 
  private:
-  void declare(rowmill_declaration_kind kind, std::string_view name, std::string_view text = "",
-               uint32_t number = 0, std::string_view help = "") {
-    const rowmill_declaration declaration{kind, number, to_abi(name), to_abi(text), to_abi(help)};
-    host_->declare(host_->self, &declaration);
+  std::optional<std::string_view> given_parameter(std::string_view name) const {
+    return detail::find_value({given_.parameters, given_.parameter_count}, name);
   }
 
-  uint32_t add_input(std::string description, bool is_text) {
-    declared_.inputs.push_back(std::move(description));
-    declared_.reads_text = is_text;
-    return static_cast<uint32_t>(declared_.inputs.size() - 1);
+  void partition_ranges(std::vector<std::string> rising) {
+    state_.partitioner = [bounds = std::move(rising)](std::string_view key, uint32_t reducers) {
+      const auto range =
+          static_cast<size_t>(std::upper_bound(bounds.begin(), bounds.end(), key) - bounds.begin());
+      return static_cast<uint32_t>(range * std::min<size_t>(reducers, bounds.size() + 1) /
+                                   (bounds.size() + 1));
+    };
   }
 
-  uint32_t add_target(std::string_view name) {
-    declared_.targets.emplace_back(name);
-    return static_cast<uint32_t>(declared_.targets.size() - 1);
-  }
-
-  const rowmill_host* host_;
-  const rowmill_job_setup& setup_;
-  detail::Declared& declared_;
+  const rowmill_job_setup& given_;
+  detail::Declared& state_;
 };
 
 }  // namespace rowmill

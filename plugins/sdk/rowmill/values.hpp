@@ -1,31 +1,117 @@
-// The values that travel from map to reduce, and the ready combiners.
+// The values that travel from map to reduce. A string or Cells travels as its bytes, and a number or a struct
+// of numbers as it lies in memory. Anything else travels as MessagePack, and needs <rowmill/structs.hpp>.
 #pragma once
 
-#include <rowmill/bytes.hpp>
-#include <rowmill/error.hpp>
+#include <rowmill/abi.h>
+#include <rowmill/cells.hpp>
+#include <rowmill/fields.hpp>
+#include <rowmill/keys.hpp>
 
-#include <cmath>
 #include <cstddef>
-#include <iterator>
 #include <span>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 
 namespace rowmill {
 
-// Bytes, or a number or struct of numbers that is copied as it lies in memory.
+// The Value of a job whose keys say it all.
+struct Nothing {};
+
+namespace detail {
+
 template <class T>
-concept JobValue =
-    std::is_same_v<T, std::string_view> ||
-    (std::is_trivially_copyable_v<T> && std::is_default_constructible_v<T> && !std::is_pointer_v<T>);
+concept View = std::is_same_v<T, std::string_view> || std::is_same_v<T, Cells> || std::is_pointer_v<T>;
+
+struct AnyMember {
+  template <class T>
+  operator T() const;
+};
+
+struct ViewMember {
+  template <View T>
+  operator T() const;
+};
+
+template <class T, size_t... Before>
+constexpr bool has_view_member_after(std::index_sequence<Before...> /*members*/) {
+  if constexpr (requires { T{(void(Before), AnyMember{})..., ViewMember{}}; }) {
+    return true;
+  } else if constexpr (sizeof...(Before) < 32 &&
+                       requires { T{(void(Before), AnyMember{})..., AnyMember{}}; }) {
+    return has_view_member_after<T>(std::make_index_sequence<sizeof...(Before) + 1>());
+  } else {
+    return false;
+  }
+}
+
+template <class T>
+constexpr bool points_elsewhere();
+
+template <class T>
+inline constexpr bool argument_points_elsewhere = false;
+template <template <class...> class Template, class... Arguments>
+inline constexpr bool argument_points_elsewhere<Template<Arguments...>> =
+    (points_elsewhere<std::remove_cvref_t<Arguments>>() || ...);
+
+// Whether a copy of a T would still point at the original's memory.
+template <class T>
+constexpr bool points_elsewhere() {
+  if constexpr (View<T>) {
+    return true;
+  } else if constexpr (HasFields<T>) {
+    return argument_points_elsewhere<decltype(std::declval<T&>().fields())>;
+  } else if constexpr (std::is_aggregate_v<T>) {
+    return has_view_member_after<T>(std::index_sequence<>());
+  } else {
+    return argument_points_elsewhere<T>;
+  }
+}
+
+template <class T>
+concept PlainValue = std::is_trivially_copyable_v<T> && !points_elsewhere<T>();
+
+// structs.hpp defines it.
+template <class T>
+struct Packing {
+  static_assert(sizeof(T) == 0, "this Value travels as MessagePack: include <rowmill/structs.hpp>");
+};
+
+// The bytes of a value that is not plain, which may lie in `scratch`.
+template <class T>
+[[gnu::always_inline]] inline std::string_view encode_value(Lent<T> value, [[maybe_unused]] Buffer& scratch) {
+  if constexpr (Text<T>) {
+    return value;
+  } else if constexpr (std::is_same_v<T, Cells>) {
+    return value.packed();
+  } else {
+    scratch.clear();
+    Packing<T>::append(scratch, value);
+    return scratch.view();
+  }
+}
+
+template <class T>
+[[gnu::always_inline]] inline T decode_value(rowmill_bytes bytes) {
+  if constexpr (Text<T> || std::is_same_v<T, Cells>) {
+    return T(view(bytes));
+  } else if constexpr (PlainValue<T>) {
+    return load<T>(bytes.data);
+  } else {
+    return Packing<T>::read(view(bytes));
+  }
+}
+
+}  // namespace detail
 
 // 0 where values vary in size.
-template <JobValue T>
-inline constexpr uint32_t value_width = std::is_same_v<T, std::string_view> ? 0 : sizeof(T);
+template <class T>
+inline constexpr uint32_t value_width = detail::PlainValue<T> ? sizeof(T) : 0;
 
-// One key's values, at least one. Without a combiner they come in the order of the input; with one, each is
-// the total of some part of the input. Valid during one reduce call.
-template <JobValue T>
+// One key's values, at least one. They come by the job's Order, if it has one, and then in the order of the
+// input; with a combiner, each is the total of some part of the input. They need not fit in memory, can be
+// gone through any number of times, and are valid during one reduce call.
+template <class T>
 class Values {
  public:
   class Iterator {
@@ -34,97 +120,30 @@ class Values {
     using difference_type = std::ptrdiff_t;
 
     Iterator() = default;
-    explicit Iterator(const rowmill_bytes* at) : at_(at) {}
-    T operator*() const {
-      if constexpr (value_width<T> == 0)
-        return view(*at_);
-      else
-        return load<T>(at_->data);
-    }
+    Iterator(const rowmill_bytes* at, rowmill_pulse* pulse) : at_(at), pulse_(pulse) {}
+    T operator*() const { return detail::decode_value<T>(*at_); }
     Iterator& operator++() {
-      ++at_;
+      pulse_->beat = static_cast<uint32_t>(reinterpret_cast<uintptr_t>(++at_));
       return *this;
     }
-    void operator++(int) { ++at_; }
-    bool operator==(const Iterator&) const = default;
+    Iterator operator++(int) { return std::exchange(*this, ++Iterator(*this)); }
+    bool operator==(const Iterator& other) const { return at_ == other.at_; }
 
    private:
     const rowmill_bytes* at_ = nullptr;
+    rowmill_pulse* pulse_ = nullptr;
   };
 
-  explicit Values(std::span<const rowmill_bytes> values) : values_(values) {}
+  Values(std::span<const rowmill_bytes> values, rowmill_pulse* pulse) : values_(values), pulse_(pulse) {}
 
-  // Go through them once.
-  Iterator begin() const { return Iterator(values_.data()); }
-  Iterator end() const { return Iterator(values_.data() + values_.size()); }
+  Iterator begin() const { return {values_.data(), pulse_}; }
+  Iterator end() const { return {values_.data() + values_.size(), pulse_}; }
+  size_t size() const { return values_.size(); }
+  T operator[](size_t index) const { return detail::decode_value<T>(values_[index]); }
 
  private:
   std::span<const rowmill_bytes> values_;
+  rowmill_pulse* pulse_;
 };
-
-// A sum of doubles with twice their precision. Plain doubles give last digits that depend on the order of the
-// additions, which varies from run to run; this is exact for amounts of like size, such as money.
-struct PreciseTotal {
-  double rounded = 0;
-  double remainder = 0;
-
-  PreciseTotal& operator+=(const PreciseTotal& other) {
-    const double next = rounded + other.rounded;
-    const double taken = next - rounded;
-    remainder += (rounded - (next - taken)) + (other.rounded - taken) + other.remainder;
-    rounded = next;
-    return *this;
-  }
-
-  double value() const { return std::isfinite(rounded) ? rounded + remainder : rounded; }
-};
-
-// A combiner folds a value into a total. It must be associative and commutative, for it runs on any subsets
-// of a key's values, or not at all.
-
-// Fails the job rather than let an integer wrap.
-struct Sum {
-  template <class T>
-  [[gnu::always_inline]] void operator()(T& total, const T& value) const {
-    if constexpr (std::is_integral_v<T>) {
-      if (__builtin_add_overflow(total, value, &total)) [[unlikely]]
-        overflow();
-    } else {
-      total += value;
-    }
-  }
-
- private:
-  [[noreturn, gnu::noinline]] static void overflow() {
-    throw Error(ErrorCode::failed, "a sum is too large for its type");
-  }
-};
-
-struct Min {
-  template <class T>
-  void operator()(T& least, const T& value) const {
-    if (value < least) least = value;
-  }
-};
-
-struct Max {
-  template <class T>
-  void operator()(T& greatest, const T& value) const {
-    if (greatest < value) greatest = value;
-  }
-};
-
-template <class Combiner, class T>
-T combine(Values<T> values) {
-  auto next = values.begin();
-  T total = *next;
-  while (++next != values.end()) Combiner{}(total, *next);
-  return total;
-}
-
-template <class T>
-T sum(Values<T> values) {
-  return combine<Sum>(values);
-}
 
 }  // namespace rowmill
