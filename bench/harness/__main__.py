@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
-from harness import lived_in, peer, report, store, workers
+from harness import lived_in, memory, peer, report, store, workers
 from harness.commands import ROOT, BenchError, execute
 from harness.engines import ROWMILL
 from harness.workloads import INPUTS, JOBS, Workload, generate
@@ -21,6 +21,7 @@ JOB_SECTIONS: dict[str, Callable[[list[Workload], int, Path], str]] = {
     "duckdb": peer.measure,
     "workers": workers.measure,
     "lived-in": lived_in.measure,
+    "memory": memory.measure,
 }
 STORE_SECTIONS = {"ycsb": store.ycsb, "store": store.rates, "shapes": store.shapes}
 SECTIONS = [*JOB_SECTIONS, *STORE_SECTIONS]

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -43,7 +44,7 @@ def execute(command: Command, folder: Path) -> Outcome:
 
 
 @contextmanager
-def output_lines(command: Command) -> Iterator[Iterator[bytes]]:
+def output_lines(command: Command) -> Iterator[IO[bytes]]:
     """The caller reads them to their end, or raises."""
     with subprocess.Popen(
         command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, bufsize=1 << 20

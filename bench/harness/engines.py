@@ -9,6 +9,7 @@ import tomllib
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from typing import IO
 
 from harness.answers import compare
 from harness.commands import ROOT, BenchError, Outcome, execute, output_lines
@@ -20,13 +21,14 @@ DUCKDB = Path(sysconfig.get_path("platlib")) / "duckdb_cli" / "duckdb"
 START_SECONDS = 60
 
 
-def check(engine: str, workload: Workload, result: AbstractContextManager[Iterator[bytes]]) -> None:
+def check(engine: str, workload: Workload, result: AbstractContextManager[IO[bytes]]) -> None:
     with result as lines, workload.answer_file.open("rb") as answer:
         compare(f"{engine}'s result of {workload.job.name}", lines, answer, workload.job.sums_doubles)
 
 
 @contextmanager
-def serving(store: Path) -> Iterator[None]:
+def serving(store: Path) -> Iterator[int]:
+    """Gives the daemon's process id."""
     log = store.with_suffix(".log")
     with log.open("wb") as errors:
         daemon = subprocess.Popen([ROWMILL, "--data", store, "serve"], stdout=errors, stderr=errors)
@@ -36,7 +38,7 @@ def serving(store: Path) -> Iterator[None]:
             if daemon.poll() is not None or time.monotonic() > deadline:
                 raise BenchError(f"rowmill serve did not start:\n{log.read_text()}")
             time.sleep(0.001)
-        yield
+        yield daemon.pid
         # Commands would have gone on without it, each starting a daemon of its own.
         if daemon.poll() is not None:
             raise BenchError(f"rowmill serve ended early:\n{log.read_text()}")
@@ -52,25 +54,31 @@ class Rowmill:
         self.store = store
         self.workload = workload
 
-    def serving(self) -> AbstractContextManager[None]:
+    def serving(self) -> AbstractContextManager[int]:
         return serving(self.store)
 
     def command(self, *arguments: str | Path) -> Outcome:
         return execute([ROWMILL, "--data", self.store, *arguments], self.workload.folder)
 
-    def scan(self, table: str) -> AbstractContextManager[Iterator[bytes]]:
+    def scan(self, table: str) -> AbstractContextManager[IO[bytes]]:
         return output_lines([ROWMILL, "--data", self.store, "scan", table, "--format", "tsv"])
 
-    def load(self, file: Path) -> float:
+    def load(self, file: Path, *options: str) -> float:
         job = self.workload.job
-        return self.command("import", job.table, file, "--columns", job.columns).seconds
+        return self.command("import", job.table, file, "--columns", job.columns, *options).seconds
+
+    def run_unchecked(self, *options: str) -> Outcome:
+        job = self.workload.job
+        route = ["--input", job.source, "--output", f"table:{job.output}", "--replace"]
+        return self.command("run", job.name, *route, *job.options, *options, "--format", "jsonl")
+
+    def check_result(self) -> None:
+        check("rowmill", self.workload, self.scan(self.workload.job.output))
 
     def run_job(self, *options: str) -> tuple[float, dict[str, int]]:
         """The seconds and the counters of a run whose result proved right."""
-        job = self.workload.job
-        route = ["--input", job.source, "--output", f"table:{job.output}", "--replace"]
-        outcome = self.command("run", job.name, *route, *job.options, *options, "--format", "jsonl")
-        check("rowmill", self.workload, self.scan(job.output))
+        outcome = self.run_unchecked(*options)
+        self.check_result()
         return outcome.seconds, json.loads(outcome.output)["counters"]
 
     def time_job(self) -> float:

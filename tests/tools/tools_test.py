@@ -1,13 +1,18 @@
 """The checks that the lint and the benchmark rely on must be able to fail."""
 
+import os
+import subprocess
+import sys
 import tempfile
 import unittest
+from io import BytesIO
 from pathlib import Path
 
 from check_includes import violations
 from harness.answers import compare
 from harness.commands import BenchError, medians
 from harness.lived_in import write_history
+from harness.resident import Peak
 from harness.workloads import JOBS, Workload
 
 
@@ -53,13 +58,33 @@ class Includes(ScratchTest):
 
 class Bench(ScratchTest):
     def test_only_doubles_may_differ_and_only_a_little(self) -> None:
-        answer = [b"a\tf:q\t2700.0\n"]
-        compare("it", [b"a\tf:q\t2700.0000001\n"], answer, doubles=True)
-        for lines in ([], answer * 2, [b"b\tf:q\t2700.0\n"], [b"a\tf:q\t2700.0001\n"], [b"a\tf:q\tx\n"]):
+        answer = b"a\tf:q\t2700.0\n"
+        compare("it", BytesIO(b"a\tf:q\t2700.0000001\n"), BytesIO(answer), doubles=True)
+        for lines in (b"", answer * 2, b"b\tf:q\t2700.0\n", b"a\tf:q\t2700.0001\n", b"a\tf:q\tx\n"):
             with self.subTest(lines=lines), self.assertRaises(BenchError):
-                compare("it", lines, answer, doubles=True)
+                compare("it", BytesIO(lines), BytesIO(answer), doubles=True)
         with self.assertRaisesRegex(BenchError, "it is wrong at line 1"):
-            compare("it", [b"a\tf:q\t2700\n"], answer)
+            compare("it", BytesIO(b"a\tf:q\t2700\n"), BytesIO(answer))
+
+    def test_a_difference_after_many_blocks_has_its_line(self) -> None:
+        same = b"a\tf:q\t1\n" * 300_000
+        compare("it", BytesIO(same), BytesIO(same))
+        for found, expected in ((b"x\n", b"y\n"), (b"", b"y\n"), (b"x\n", b"")):
+            with self.subTest(found=found), self.assertRaisesRegex(BenchError, "at line 300001:"):
+                compare("it", BytesIO(same + found), BytesIO(same + expected))
+
+    def test_the_peak_has_the_private_and_shared_memory_of_children(self) -> None:
+        script = (
+            "import mmap, time; private = b'x' * (40 << 20); shared = mmap.mmap(-1, 40 << 20);"
+            "shared.write(private); time.sleep(0.3)"
+        )
+        alone, both = Peak(os.getpid()), Peak(os.getpid())
+        with alone.sampling():
+            pass
+        with both.sampling():
+            subprocess.run([sys.executable, "-c", script], check=True)
+        self.assertGreater(alone.bytes, 0)
+        self.assertAlmostEqual((both.bytes - alone.bytes) / 2**20, 90, delta=12)
 
     def test_contenders_take_turns_after_a_warm_up(self) -> None:
         clock = iter([100, 100, 1, 10, 9, 20, 2, 90]).__next__
