@@ -1,5 +1,6 @@
 rowmill_test(e2e_test . rowmill_client)
+rowmill_plugin(model TEST SOURCES plugins/model.cpp)
 rowmill_plugin(sales TEST SOURCES plugins/sales.cpp)
 rowmill_plugin(unlinked TEST SOURCES plugins/unlinked.cpp)
 rowmill_plugin(unruly TEST SOURCES plugins/unruly.cpp)
-add_dependencies(e2e_test product sales-plugin unlinked-plugin unruly-plugin)
+add_dependencies(e2e_test product model-plugin sales-plugin unlinked-plugin unruly-plugin)

@@ -1,7 +1,5 @@
 // A job that cannot run, or fails, says why, changes nothing and leaves the daemon up.
-#include <csignal>
-
-#include "tests/e2e/harness.hpp"
+#include "tests/e2e/unruly_job_test.hpp"
 
 namespace rowmill::test {
 namespace {
@@ -10,47 +8,7 @@ namespace fs = std::filesystem;
 using testing::AllOf;
 using testing::HasSubstr;
 
-class JobFaults : public ServedTest {
- protected:
-  void SetUp() override {
-    serve();
-    fs::copy(ROWMILL_BUILD_DIR "/test-plugins", store_folder / "plugins");
-    ok(job("before\n", "unruly"));
-  }
-
-  Words job(std::string_view lines, const std::string& name = "unruly",
-            const Words& options = {"--replace"}) const {
-    write("in.txt", lines);
-    Words words{"run", name, "--input", "text:in.txt", "--output", "table:out"};
-    words.insert(words.end(), options.begin(), options.end());
-    return words;
-  }
-
-  static std::string refusal(const Words& words) {
-    const std::string tables = ok({"list"});
-    const std::string files = segment_files();
-    std::string message = fails(1, words);
-    expect_output_as_before();
-    EXPECT_EQ(ok({"list"}), tables);
-    EXPECT_EQ(segment_files(), files);
-    return message;
-  }
-
-  static void expect_output_as_before() { EXPECT_EQ(ok({"scan", "out"}), "before\tcf:count\t1\n"); }
-  static std::string segment_files() { return shell("ls rowmill-data/store/segments").out; }
-
-  // Returns the worker's process id once the job hangs.
-  static pid_t await_hang() {
-    EXPECT_TRUE(eventually([] { return fs::exists("hanging"); }));
-    return std::stoi(read_file("hanging"));
-  }
-
-  // Gone, or a zombie that waits for a parent which is not ours.
-  static bool has_ended(pid_t process) {
-    const std::string state = shell("cut -d' ' -f3 /proc/" + std::to_string(process) + "/stat").out;
-    return state.empty() || state == "Z\n";
-  }
-};
+using JobFaults = UnrulyJobTest;
 
 TEST_F(JobFaults, AThrowNamesTheRecord) {
   EXPECT_THAT(refusal(job("a\nthrow in map\nb\n")), HasSubstr("in.txt: line 2: map gives up"));
@@ -66,11 +24,6 @@ TEST_F(JobFaults, AFailedJobMakesNoTableOrFolder) {
   EXPECT_EQ(shell("ls -A").out, before);
 }
 
-TEST_F(JobFaults, AWorkersDeathCostsOnlyItsJob) {
-  EXPECT_THAT(refusal(job("a\ncrash\n")), HasSubstr("signal 9"));
-  ok(job("a\n"));
-}
-
 TEST_F(JobFaults, ACountNeverWraps) {
   EXPECT_THAT(refusal(job("many\nmany\n")),
               HasSubstr("4294967294 is too large for column 'cf:count' of type int"));
@@ -81,42 +34,6 @@ TEST_F(JobFaults, ACountNeverWraps) {
 TEST_F(JobFaults, ARowKeyMustBeWithinItsLimits) {
   EXPECT_THAT(refusal(job("a\n\nb\n")), HasSubstr("a row key has 1 to 32767 bytes; this one has 0"));
   EXPECT_THAT(refusal(job(std::string(32'768, 'x'))), HasSubstr("this one has 32768"));
-}
-
-TEST_F(JobFaults, InterruptAndKillEndAJobThatHangs) {
-  for (const bool interrupts : {true, false}) {
-    fs::remove("hanging");
-    Process running = start(job("hang\n"));
-    const pid_t worker = await_hang();
-    if (interrupts) {
-      running.signal(SIGINT);
-    } else {
-      ok({"kill", "3"});
-    }
-    EXPECT_THAT(running.wait().err, HasSubstr("was killed"));
-    EXPECT_TRUE(has_ended(worker));
-    expect_output_as_before();
-  }
-}
-
-TEST_F(JobFaults, AJobEndsWithItsClient) {
-  const Process running = start(job("hang\n"));
-  const pid_t worker = await_hang();
-  running.signal(SIGKILL);
-  EXPECT_TRUE(eventually([&] { return has_ended(worker); }));
-}
-
-TEST_F(JobFaults, AJobEndsWithItsDaemon) {
-  for (const int signal : {SIGTERM, SIGKILL}) {
-    fs::remove("hanging");
-    Process running = start(job("hang\n"));
-    const pid_t worker = await_hang();
-    EXPECT_EQ(stop_serving(signal).status, signal == SIGTERM ? 0 : 128 + SIGKILL);
-    EXPECT_EQ(running.wait().status, 1);
-    EXPECT_TRUE(eventually([&] { return has_ended(worker); }));
-    serve();
-    expect_output_as_before();
-  }
 }
 
 TEST_F(JobFaults, WhatCannotRunIsRefusedWithTheReason) {
