@@ -6,6 +6,7 @@
 
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <span>
 
 #include "actors/job_messages.hpp"
@@ -19,6 +20,7 @@ constexpr int lifeline = 3;
 
 [[noreturn]] void work(const char* store, uint64_t token, size_t threads) {
   std::setvbuf(stdout, nullptr, _IOLBF, 0);  // the process is killed, and flushes nothing then
+  ::unsetenv("GLIBC_TUNABLES");              // it suits this process, and not those that a job starts
   const wire::StoreFolder folder(store);
   wire::Transport transport;
   const wire::Peer daemon = transport.connect(folder.endpoint());
