@@ -1,4 +1,4 @@
-"""Time the reference jobs and the store, check every result, and print a report (see docs/benchmarks.md)."""
+"""Time the jobs, the tools and the store, check every result, and print a report (see docs/benchmarks.md)."""
 
 import argparse
 import os
@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
-from harness import lived_in, memory, peer, report, store, workers
+from harness import lived_in, memory, peer, report, store, streaming, tools, workers
 from harness.commands import ROOT, BenchError, execute
 from harness.engines import ROWMILL
 from harness.workloads import INPUTS, JOBS, Workload, generate
@@ -23,8 +23,9 @@ JOB_SECTIONS: dict[str, Callable[[list[Workload], int, Path], str]] = {
     "lived-in": lived_in.measure,
     "memory": memory.measure,
 }
+TOOL_SECTIONS = {"join": tools.join, "top-n": tools.top_n, "copy": tools.copy, "streaming": streaming.measure}
 STORE_SECTIONS = {"ycsb": store.ycsb, "store": store.rates, "shapes": store.shapes}
-SECTIONS = [*JOB_SECTIONS, *STORE_SECTIONS]
+SECTIONS = [*JOB_SECTIONS, *TOOL_SECTIONS, *STORE_SECTIONS]
 JOB_ROWS = 10_000_000
 
 
@@ -66,6 +67,8 @@ def scratch_folder() -> Iterator[Path]:
 def time_jobs(arguments: argparse.Namespace, sections: list[str]) -> None:
     rows, keys, seed, runs = arguments.rows or JOB_ROWS, arguments.keys, arguments.seed, arguments.runs
     jobs = [job for job in JOBS if job.name in arguments.names] or JOBS
+    if not JOB_SECTIONS.keys() & sections:
+        jobs = []
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         workloads = list(pool.map(lambda job: generate(job, rows, keys, seed), jobs))
     print(
@@ -73,7 +76,11 @@ def time_jobs(arguments: argparse.Namespace, sections: list[str]) -> None:
     )
     for name in sections:
         with scratch_folder() as scratch:
-            print(f"\n{JOB_SECTIONS[name](workloads, runs, scratch)}", flush=True)
+            if name in JOB_SECTIONS:
+                part = JOB_SECTIONS[name](workloads, runs, scratch)
+            else:
+                part = TOOL_SECTIONS[name](tools.Settings(rows, keys, seed, runs, scratch))
+        print(f"\n{part}", flush=True)
 
 
 def main() -> None:
@@ -81,7 +88,7 @@ def main() -> None:
     sections = [name for name in SECTIONS if {name, "all"} & set(arguments.names)] or ["duckdb"]
     release = execute([ROWMILL, "--version"], ROOT).output.strip()
     print(f"{release} and DuckDB {version('duckdb-cli')} on {report.machine()}.", flush=True)
-    if job_sections := [name for name in sections if name in JOB_SECTIONS]:
+    if job_sections := [name for name in sections if name not in STORE_SECTIONS]:
         time_jobs(arguments, job_sections)
     for name in sections:
         if name in STORE_SECTIONS:
