@@ -12,6 +12,9 @@
 
 namespace rowmill::command {
 
+// Such as "NaN", as Java spells it.
+std::string_view non_finite_name(double number);
+
 // Turns the pages of one get or scan into text.
 class CellPrinter {
  public:
@@ -28,14 +31,19 @@ class CellPrinter {
     std::string family;
     std::string qualifier;
     Type type = Type::string;
-    Buffer label;  // what the format prints for it
+    Buffer label;    // what the format prints for it
+    Buffer trailer;  // and, in jsonl, between its value and its timestamp
   };
 
   const Column& column_of(const PageCell& cell);
   void describe(Column& column, const PageCell& cell);
   void start_row(std::string_view row);
   void append_value(Buffer& out, Type type, std::string_view stored) const;
+  void append_timestamp(Buffer& out, int64_t timestamp);
+  void append_json_text(Buffer& out, std::string_view bytes);
   void append_json_value(Buffer& out, Type type, std::string_view stored);
+  void start_json_line(Buffer& out, std::string_view row);
+  void end_json_line(Buffer& out);
 
   void print_tsv(const Batch& page, Buffer& out);
   void print_jsonl(const Batch& page, Buffer& out);
@@ -47,7 +55,11 @@ class CellPrinter {
   std::vector<Column> columns_;
   size_t place_ = 0;
   uint64_t rows_ = 0;
-  Buffer row_;  // escaped
+  Buffer row_;  // as the format prints it
+  int64_t last_timestamp_ = -1;
+  Buffer last_timestamp_text_;
+  uint64_t json_lines_ = 0;
+  size_t json_line_bytes_ = 0;
   Buffer scratch_;
   Columns table_;
 };

@@ -2,13 +2,17 @@
 #include <fmt/format.h>
 
 #include "client/command/inputs.hpp"
+#include "client/command/interrupt_trap.hpp"
 #include "client/command/job_launch.hpp"
+#include "client/command/table_writer.hpp"
 
 namespace rowmill::command {
 namespace {
 
 constexpr Parameter import_parameters[] = {
-    {"PATH", "", "A file, folder, glob or -; FORMAT:PATH overrides what the name suggests",
+    {"PATH", "",
+     "A file, folder, glob or -; FORMAT:PATH overrides what the name suggests. An export needs no --columns "
+     "or --key",
      Occurs::one_or_more},
     {"--columns", "SPEC", "The fields in order, by commas: ROW, F:Q, F:Q=TYPE, HBASE_TS_KEY, or _ to skip"},
     {"--key", "NAME", "The header names the columns, and this one is the row key"},
@@ -16,15 +20,23 @@ constexpr Parameter import_parameters[] = {
     {"--type", "F:Q=TYPE", "A column's type", Occurs::repeated},
     {"--decimal", "MARK", "point or comma: how to read a number such as 1,234"},
 };
+constexpr Parameter export_parameters[] = {
+    {"PATH", "", "The file, which appears whole or not at all; default: standard output"},
+    {"--as", "FORMAT", "csv, jsonl or seqfile; default: what PATH ends in. The last two keep all versions"},
+    {"--verbatim", "", "CSV: no apostrophe before text that a spreadsheet could take for a formula"},
+    {"--bom", "", "CSV: start with a byte-order mark, by which Excel knows UTF-8"},
+};
+
+bool names_fields(const Arguments& arguments) { return arguments.has("--columns") || arguments.has("--key"); }
 
 // The lists `columns` and `types` go as typed, since the job must cut them before it decodes their escapes.
 std::map<std::string, std::string> parse_import_layout(const Arguments& arguments) {
   arguments.exclude("--columns", "--key");
   arguments.exclude("--columns", "--family");
-  if (!arguments.has("--columns") && !arguments.has("--key")) {
-    throw UsageError(
-        "name the fields with --columns, as in ROW,cf:name,cf:age=int, or name the header's key "
-        "column with --key");
+  for (const std::string_view option : {"--family", "--decimal"}) {
+    if (arguments.has(option) && !names_fields(arguments))
+      throw UsageError(
+          fmt::format("{} goes with --key or --columns; an export names its own columns", option));
   }
   std::map<std::string, std::string> parameters;
   if (arguments.has("--columns")) parameters["columns"] = arguments.text("--columns");
@@ -50,6 +62,10 @@ std::string import_summary(const wire::JobStatus& status) {
     summary +=
         fmt::format("; a key was repeated {}, and the later line won", counted("REPEATED_KEYS", "time"));
   }
+  if (count("DELETE_MARKERS") != 0) {
+    summary += fmt::format("; applied {}, which hid {} of the imported cells",
+                           counted("DELETE_MARKERS", "delete marker"), count("DELETED_CELLS"));
+  }
   if (count("BAD_LINES") != 0) summary += fmt::format("; skipped {}", counted("BAD_LINES", "bad line"));
   return summary;
 }
@@ -57,13 +73,82 @@ std::string import_summary(const wire::JobStatus& status) {
 void import_files(Invocation& call) {
   const Arguments& arguments = call.arguments;
   wire::RunJob job = parse_job(arguments, wire::OutputMode::merge);
-  job.job = "import";
+  job.job = names_fields(arguments) ? "import" : "import-rows";
   job.add_families = true;
   job.outputs = {{"table", arguments.bytes("TABLE")}};
   job.parameters = parse_import_layout(arguments);
   if (arguments.has("--key")) job.file_options["header"] = "true";
-  for (const std::string& word : arguments.all("PATH")) job.inputs.push_back(parse_import_path(word));
+  for (const std::string& word : arguments.all("PATH"))
+    job.inputs.push_back(names_fields(arguments) ? parse_import_path(word) : parse_export_path(word));
   tell(import_summary(carry_out(call, std::move(job))));
+}
+
+std::string parse_export_format(const Arguments& arguments) {
+  const std::string path = arguments.text("PATH");
+  if (has_compressed_name(path)) {
+    throw UsageError(
+        fmt::format("an export is not compressed, whatever the name {}; leave the name out and "
+                    "pipe it through gzip or zstd",
+                    quote(path)));
+  }
+  std::string format = arguments.has("--as") ? arguments.text("--as") : format_by_name(path).value_or("");
+  if (format != "csv" && format != "jsonl" && format != "seqfile")
+    throw UsageError("give the format with --as csv, --as jsonl or --as seqfile");
+  if (format == "csv" && arguments.number<uint32_t>("--versions", 1).value_or(1) != 1)
+    throw UsageError("a CSV file has one version of each cell; export --as jsonl to keep more");
+  for (const std::string_view option : {"--verbatim", "--bom"}) {
+    if (format != "csv" && arguments.has(option)) throw UsageError(fmt::format("{} is for --as csv", option));
+  }
+  return format;
+}
+
+// Without the families and types that `columns` leave out.
+Schema part_of(Schema schema, const std::vector<ColumnSelector>& columns) {
+  if (columns.empty()) return schema;
+  Schema part;
+  for (const auto& [name, qualifier] : columns) {
+    const Family& whole = schema.at(name);
+    Family& family = part.ensure(name);
+    std::map<std::string, Type> types = std::move(family.types);
+    family = whole;
+    if (!qualifier) continue;
+    if (const std::optional<Type> type = schema.type_of(name, *qualifier)) types[*qualifier] = *type;
+    family.types = std::move(types);
+  }
+  return part;
+}
+
+void export_table(Invocation& call) {
+  const Arguments& arguments = call.arguments;
+  const std::string format = parse_export_format(arguments);
+  ScanSpec scan = parse_scan(arguments);
+  if (format != "csv" && !arguments.has("--versions")) scan.versions = all_versions;
+  client::Table table = call.table();
+  client::Scanner scanner = table.scan(scan);
+  Schema schema = part_of(table.describe().schema, scan.columns);
+
+  ExportFile file(arguments.text("PATH"));
+  std::optional<InterruptTrap> trap;  // so that a draft is removed
+  if (!file.is_stream()) trap.emplace();
+  const bool raw = call.output.style().raw;
+  const std::unique_ptr<TableWriter> writer =
+      format == "seqfile" ? seqfile_writer(file, schema)
+      : format == "jsonl"
+          ? jsonl_writer(file, std::move(schema), raw)
+          : csv_writer(file, std::move(schema),
+                       {scan.columns, raw, arguments.has("--verbatim"), arguments.has("--bom")});
+  while (const std::optional<Batch> page = scanner.next_page()) {
+    writer->write(*page);
+    stop_if_interrupted();
+  }
+  const std::vector<std::string> notes = writer->finish();
+  file.publish();
+
+  std::ranges::for_each(notes, tell);
+  const uint64_t rows = writer->rows();
+  const std::string summary = fmt::format("exported {} row{} to {}", rows, rows == 1 ? "" : "s", file.name());
+  if (file.is_stream()) return tell(summary);
+  call.output.confirm({"table", "path", "rows"}, {table.name(), file.name(), rows}, summary);
 }
 
 }  // namespace
@@ -71,10 +156,15 @@ void import_files(Invocation& call) {
 std::vector<Command> exchange_commands() {
   return {
       {"import",
-       "Load CSV, TSV or RCFile into a table, all or nothing",
+       "Load CSV, TSV, RCFile or an export into a table, all or nothing",
        "people people.tsv --columns ROW,info:name,info:age=int",
        import_files,
        {table_parameter, import_parameters, replace_options, file_options, resource_options}},
+      {"export",
+       "Write a table as CSV, JSON Lines or HBase's SequenceFile",
+       "people people.jsonl --as jsonl --prefix a",
+       export_table,
+       {table_parameter, export_parameters, scan_options}},
   };
 }
 

@@ -20,6 +20,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view standard_input = "-";
+constexpr std::string_view unknown_export = "?";
 constexpr size_t copy_piece_bytes = size_t{1} << 20;
 
 // `pattern` itself if it exists, or else its first match as a glob.
@@ -32,28 +33,44 @@ std::optional<fs::path> first_match(const std::string& pattern) {
   return first;
 }
 
-std::optional<std::string> format_by_name(fs::path path) {
-  const auto extension = [&] {
-    std::string text = path.extension();
-    for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));
-    return text;
-  };
-  if (!path.has_filename()) path = path.parent_path();
-  if (extension() == ".gz" || extension() == ".zst" || extension() == ".bz2") path = path.stem();
-  if (extension() == ".csv") return "csv";
-  if (extension() == ".tsv") return "tsv";
-  if (extension() == ".rc") return "rcfile";
+std::string extension_of(const fs::path& path) {
+  std::string text = path.extension();
+  for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));
+  return text;
+}
+
+std::optional<fs::path> first_file(const std::string& pattern) {
+  std::optional<fs::path> match = first_match(pattern);
+  if (!match || !fs::is_directory(*match)) return match;
+  for (const std::string& name : Environment::system().list(*match)) {
+    if (!name.starts_with('_') && !name.starts_with('.')) return *match / name;
+  }
   return std::nullopt;
 }
 
-std::optional<std::string> format_by_first_file(const std::string& pattern) {
-  const std::optional<fs::path> match = first_match(pattern);
-  if (!match) return std::nullopt;
-  if (!fs::is_directory(*match)) return format_by_name(*match);
-  for (const std::string& name : Environment::system().list(*match)) {
-    if (!name.starts_with('_') && !name.starts_with('.')) return format_by_name(name);
+std::optional<std::string> format_by_names(const std::string& pattern) {
+  if (std::optional<std::string> format = format_by_name(pattern)) return format;
+  const std::optional<fs::path> file = first_file(pattern);
+  return file ? format_by_name(*file) : std::nullopt;
+}
+
+[[noreturn]] void ask_for_fields() {
+  throw UsageError(
+      "name the fields with --columns, as in ROW,cf:name,cf:age=int, or name the header's key column with "
+      "--key; only jsonl:PATH and seqfile:PATH need neither");
+}
+
+// Of the two formats only jsonl is compressed as a whole, or can be empty.
+std::string export_format_of(const fs::path& file) {
+  const SharedBytes content = Environment::system().map(file);
+  const std::string_view start = content.bytes.substr(0, 4096);
+  if (start.starts_with("SEQ\x06")) return "seqfile";
+  const size_t first = start.find_first_not_of(" \t\r\n\xEF\xBB\xBF");
+  if (first == std::string_view::npos || start[first] == '{') return "jsonl";
+  for (const std::string_view magic : {"\x1F\x8B", "\x28\xB5\x2F\xFD", "P*M\x18", "BZh"}) {
+    if (start.starts_with(magic)) return "jsonl";
   }
-  return std::nullopt;
+  ask_for_fields();
 }
 
 bool names_a_format(std::string_view word) {
@@ -63,13 +80,7 @@ bool names_a_format(std::string_view word) {
 
 // Whether only this process, or only one reader, can read it.
 bool is_stream(const wire::Location& input) {
-  if (input.format == "table") return false;
-  if (input.name == standard_input) return true;
-  const fs::file_status status = fs::status(input.name);
-  if (!fs::exists(status) || fs::is_directory(status)) return false;
-  const std::string path = fs::absolute(input.name).lexically_normal();
-  return !fs::is_regular_file(status) || path == "/dev/stdin" || path.starts_with("/dev/fd/") ||
-         path.starts_with("/proc/");
+  return input.format != "table" && (input.name == standard_input || names_a_stream(input.name));
 }
 
 void copy_stream(int source, const std::string& source_name, int target, const std::string& target_name) {
@@ -101,14 +112,54 @@ wire::Location parse_location(std::string_view option, std::string_view word) {
 
 wire::Location parse_import_path(const std::string& word) {
   if (names_a_format(word) && !first_match(word)) return parse_location("import", word);
-  std::optional<std::string> format = format_by_name(word);
-  if (!format) format = format_by_first_file(word);
+  const std::optional<std::string> format = format_by_names(word);
   wire::Location input{format.value_or("tsv"), word};
   if (!format) {
     check_input_exists(input);
     tell(fmt::format("reading {0} as tsv; write csv:{0} or rcfile:{0} if it is not", word));
   }
   return input;
+}
+
+wire::Location parse_export_path(const std::string& word) {
+  wire::Location input = names_a_format(word) && !first_match(word)
+                             ? parse_location("import", word)
+                             : wire::Location{format_by_names(word).value_or(""), word};
+  if (input.format.empty()) {
+    if (is_stream(input)) return {std::string(unknown_export), word};
+    check_input_exists(input);
+    const std::optional<fs::path> file = first_file(word);
+    if (!file || !fs::is_regular_file(*file))
+      throw Error(ErrorCode::invalid, word + " does not hold files alone; name the files of the export");
+    input.format = export_format_of(*file);
+  }
+  if (input.format != "jsonl" && input.format != "seqfile") ask_for_fields();
+  return input;
+}
+
+std::optional<std::string> format_by_name(fs::path path) {
+  constexpr std::pair<std::string_view, std::string_view> formats[] = {
+      {".csv", "csv"},      {".tsv", "tsv"},     {".rc", "rcfile"},      {".jsonl", "jsonl"},
+      {".ndjson", "jsonl"}, {".seq", "seqfile"}, {".seqfile", "seqfile"}};
+  if (!path.has_filename()) path = path.parent_path();
+  if (has_compressed_name(path)) path = path.stem();
+  for (const auto& [extension, format] : formats) {
+    if (extension_of(path) == extension) return std::string(format);
+  }
+  return std::nullopt;
+}
+
+bool has_compressed_name(const fs::path& path) {
+  const std::string extension = extension_of(path);
+  return extension == ".gz" || extension == ".zst" || extension == ".bz2";
+}
+
+bool names_a_stream(const std::string& path) {
+  const fs::file_status status = fs::status(path);
+  if (!fs::exists(status) || fs::is_directory(status)) return false;
+  const std::string whole = fs::absolute(path).lexically_normal();
+  return !fs::is_regular_file(status) || whole.starts_with("/dev/std") || whole.starts_with("/dev/fd/") ||
+         whole.starts_with("/proc/");
 }
 
 void check_input_exists(const wire::Location& input) {
@@ -148,6 +199,7 @@ void Spool::take(wire::Location& input) {
   input.stream = named ? input.name : "standard input";
   copy_stream(named ? source.get() : STDIN_FILENO, input.stream, target.get(), path);
   input.name = path;
+  if (input.format == unknown_export) input.format = export_format_of(path);
 }
 
 }  // namespace rowmill::command

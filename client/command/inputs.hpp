@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -17,6 +18,17 @@ wire::Location parse_location(std::string_view option, std::string_view word);
 
 // FORMAT:PATH, or a path whose name gives the format. Says so if the format is only a guess.
 wire::Location parse_import_path(const std::string& word);
+
+// The same for an export, whose first bytes can give the format too. That of a stream is settled when a Spool
+// takes it. Throws a UsageError for any other file, since its fields need names.
+wire::Location parse_export_path(const std::string& word);
+
+// The format that a file's extension stands for, before that of any compression.
+std::optional<std::string> format_by_name(std::filesystem::path path);
+bool has_compressed_name(const std::filesystem::path& path);
+
+// Whether it is a pipe or a device, or stands for one of this process's descriptors.
+bool names_a_stream(const std::string& path);
 
 // Throws not_found unless `input` is a table, standard input, a path that exists or a glob that matches.
 void check_input_exists(const wire::Location& input);

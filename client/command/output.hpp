@@ -21,6 +21,7 @@ struct Style {
   Format format = Format::tsv;
   bool raw = false;
   bool timestamps = false;
+  bool exact = false;  // jsonl has all that `import` needs to make the same table
 
   Escaping escaping() const { return raw ? Escaping::ascii : Escaping::utf8; }
 };

@@ -1,4 +1,4 @@
-rowmill_test(e2e_test . rowmill_client)
+rowmill_test(e2e_test . format_writers rowmill_client)
 rowmill_plugin(model TEST SOURCES plugins/model.cpp)
 rowmill_plugin(sales TEST SOURCES plugins/sales.cpp)
 rowmill_plugin(unlinked TEST SOURCES plugins/unlinked.cpp)

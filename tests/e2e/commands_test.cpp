@@ -41,7 +41,7 @@ TEST_F(CommandLine, MalformedLinesExitWith2AndMakeNoStore) {
   fails(2, {"create", "t", "f", "--type", "f:q=decimal"});
   fails(2, {"create", "t", "f", "--type", "g:q=int"});
   fails(2, {"create", "t", "f", "--format", "xml"});
-  fails(2, {"import", "t", "-"});
+  fails(2, {"import", "t", "tsv:-"});
   fails(2, {"run", "wordcount", "--input", "book.txt", "--output", "table:t"});
   fails(2, {"run", "wordcount", "--input", "text:-", "--output", "table:t", "--merge", "--replace"});
   EXPECT_TRUE(std::filesystem::is_empty("."));

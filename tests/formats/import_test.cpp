@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "tests/formats/host.hpp"
+#include "tests/formats/host/host.hpp"
 
 namespace rowmill::test {
 namespace {

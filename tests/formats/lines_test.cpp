@@ -3,7 +3,8 @@
 
 #include <random>
 
-#include "tests/formats/host.hpp"
+#include "tests/formats/host/host.hpp"
+#include "tests/formats/writers/writers.hpp"
 #include "tests/support/scratch.hpp"
 
 namespace rowmill::test {
@@ -14,7 +15,7 @@ using testing::HasSubstr;
 using testing::StartsWith;
 using Counters = std::map<std::string, int64_t>;
 
-const Request text{.format = "text", .fields = {"0"}};
+const Request as_text{.format = "text", .fields = {"0"}};
 const Settings with_header{{"header", "true"}};
 
 // Reads `content` at every split size, which must all agree.
@@ -44,12 +45,12 @@ std::string error_in(std::string_view content, const Request& request = {}) {
 }
 
 TEST(Text, ReadsEveryKindOfLineEnd) {
-  EXPECT_EQ(lines_of("a\r\nbb\r\n\r\nc", text), (Lines{"a", "bb", "", "c"}));
-  EXPECT_EQ(lines_of("a\rb\n\r\r\n \t\"c\"\r", text), (Lines{"a", "b", "", "", " \t\"c\""}));
-  EXPECT_EQ(lines_of("\n", text), Lines{""});
-  EXPECT_EQ(lines_of("", text), Lines{});
-  EXPECT_EQ(lines_of("\xEF\xBB\xBF", text), Lines{});
-  EXPECT_EQ(lines_of("\xEF\xBB\xBFone\n\xFFtw\0o"s, text), (Lines{"one", "\xFFtw\0o"s}));
+  EXPECT_EQ(lines_of("a\r\nbb\r\n\r\nc", as_text), (Lines{"a", "bb", "", "c"}));
+  EXPECT_EQ(lines_of("a\rb\n\r\r\n \t\"c\"\r", as_text), (Lines{"a", "b", "", "", " \t\"c\""}));
+  EXPECT_EQ(lines_of("\n", as_text), Lines{""});
+  EXPECT_EQ(lines_of("", as_text), Lines{});
+  EXPECT_EQ(lines_of("\xEF\xBB\xBF", as_text), Lines{});
+  EXPECT_EQ(lines_of("\xEF\xBB\xBFone\n\xFFtw\0o"s, as_text), (Lines{"one", "\xFFtw\0o"s}));
   EXPECT_EQ(lines_of("sep=;\na,b\n", {.format = "text"}), (Lines{"sep=;|~", "a,b|~"}));
 }
 
@@ -58,7 +59,7 @@ TEST(Text, PositionsAreOffsetsThatLocateAsLines) {
   const std::string content = "a\r\nbb\r\rc\nd";
   for (const std::string& bytes : {content, gzip(content)}) {
     const std::string path = folder.write("input", bytes);
-    const Outcome outcome = read_path(path, text);
+    const Outcome outcome = read_path(path, as_text);
     ASSERT_EQ(outcome.positions, (std::vector<uint64_t>{0, 3, 6, 7, 9}));
     for (size_t line = 0; line < 5; ++line) {
       EXPECT_EQ(locate(path, "text", outcome.positions[line]), "line " + std::to_string(line + 1));
@@ -85,11 +86,11 @@ TEST(Text, ReadsALongLineAndRefusesOneOverTheLimit) {
 
 TEST(Text, RefusesWhatIsNoTextFile) {
   const ScratchFolder folder;
-  EXPECT_THAT(read_path(folder.path() / "missing", text).error, HasSubstr("No such file"));
+  EXPECT_THAT(read_path(folder.path() / "missing", as_text).error, HasSubstr("No such file"));
   ASSERT_EQ(mkfifo((folder.path() / "pipe").c_str(), 0600), 0);
-  EXPECT_THAT(read_path(folder.path() / "pipe", text).error, HasSubstr("not a regular file"));
+  EXPECT_THAT(read_path(folder.path() / "pipe", as_text).error, HasSubstr("not a regular file"));
   EXPECT_THAT(error_in("PK\x03\x04 and so on"), HasSubstr("zip archive"));
-  EXPECT_THAT(read_path(ROWMILL_TEST_DATA "/rcfile/plain.rc", text).error, HasSubstr("rcfile:PATH"));
+  EXPECT_THAT(read_path(ROWMILL_TEST_DATA "/rcfile/plain.rc", as_text).error, HasSubstr("rcfile:PATH"));
 }
 
 TEST(Fields, AreAbsentWhereARecordLacksThem) {
@@ -161,8 +162,8 @@ TEST(Quotes, WrittenFieldsReadBackAcrossChunks) {
 TEST(Text, ALineEndMayStraddleTwoChunks) {
   for (size_t size = (256 << 10) - 3; size <= 256 << 10; ++size) {
     const std::string line(size, 'x');
-    EXPECT_TRUE(read_bytes(line + "\r\nb", text).lines == (Lines{line, "b"})) << size;
-    EXPECT_TRUE(read_bytes(gzip(line + "\r"), text).lines == Lines{line}) << size;
+    EXPECT_TRUE(read_bytes(line + "\r\nb", as_text).lines == (Lines{line, "b"})) << size;
+    EXPECT_TRUE(read_bytes(gzip(line + "\r"), as_text).lines == Lines{line}) << size;
   }
 }
 

@@ -2,7 +2,8 @@
 
 #include <random>
 
-#include "tests/formats/host.hpp"
+#include "tests/formats/host/host.hpp"
+#include "tests/formats/writers/writers.hpp"
 #include "tests/support/scratch.hpp"
 
 namespace rowmill::test {
@@ -85,13 +86,6 @@ TEST(RcFileColumns, AreNotDecompressedUnlessAskedFor) {
   EXPECT_THAT(read_bytes(bytes, {.format = "rcfile", .fields = {"5"}}).error,
               HasSubstr("gzip data is damaged"));
 }
-
-std::string big_endian(size_t number) {
-  return {static_cast<char>(number >> 24), static_cast<char>(number >> 16), static_cast<char>(number >> 8),
-          static_cast<char>(number)};
-}
-
-std::string text(const std::string& bytes) { return static_cast<char>(bytes.size()) + bytes; }
 
 // One column of one group, whose key claims `rows` values of two bytes each.
 std::string one_column(const std::string& codec, std::string (*compress)(std::string_view), size_t rows,

@@ -22,6 +22,7 @@ extern "C" int LLVMFuzzerInitialize(const int* count, char*** arguments) {
   create_directories(corpus);
   for (int number = 0; const std::string& seed : chosen->seeds()) {
     std::ofstream(corpus / ("seed-" + std::to_string(++number)), std::ios::binary) << seed;
+    chosen->read(seed);  // libFuzzer watches only the plugins that are loaded by now
   }
   return 0;
 }

@@ -28,6 +28,10 @@ TEST(FuzzTarget, Log) { try_seeds_and_changes(log_target); }
 TEST(FuzzTarget, Segment) { try_seeds_and_changes(segment_target); }
 TEST(FuzzTarget, Wire) { try_seeds_and_changes(wire_target); }
 TEST(FuzzTarget, Filter) { try_seeds_and_changes(filter_target); }
+TEST(FuzzTarget, RcFile) { try_seeds_and_changes(rcfile_target); }
+TEST(FuzzTarget, SeqFile) { try_seeds_and_changes(seqfile_target); }
+TEST(FuzzTarget, Csv) { try_seeds_and_changes(csv_target); }
+TEST(FuzzTarget, Jsonl) { try_seeds_and_changes(jsonl_target); }
 
 }  // namespace
 }  // namespace rowmill::fuzz

@@ -28,6 +28,20 @@ class FileRange final : public Source {
   uint64_t end_;
 };
 
+class MemorySource final : public Source {
+ public:
+  explicit MemorySource(std::string_view bytes) : rest_(bytes) {}
+
+  size_t read(char* target, size_t count) override {
+    count = rest_.copy(target, count);
+    rest_.remove_prefix(count);
+    return count;
+  }
+
+ private:
+  std::string_view rest_;
+};
+
 }  // namespace
 
 // Without O_NONBLOCK, opening a pipe would wait for its writer.
@@ -75,6 +89,10 @@ bool Source::append_to(Buffer& out, size_t count) {
 
 std::unique_ptr<Source> file_range(const File& file, uint64_t begin, uint64_t end) {
   return std::make_unique<FileRange>(file, begin, end);
+}
+
+std::unique_ptr<Source> memory_source(std::string_view bytes) {
+  return std::make_unique<MemorySource>(bytes);
 }
 
 bool Lookahead::has(size_t count) {

@@ -41,6 +41,8 @@ class Source {
 
 // `file` must outlive it.
 std::unique_ptr<Source> file_range(const File& file, uint64_t begin, uint64_t end);
+// `bytes` must outlive it.
+std::unique_ptr<Source> memory_source(std::string_view bytes);
 
 enum class Codec { gzip, zlib, zstd, bzip2, hadoop_snappy, hadoop_lz4 };
 

@@ -169,7 +169,7 @@ size_t check_text_start(std::string_view start) {
       {"\xFD\x37zXZ", "xz data; unpack it, or use gzip, zstd or bzip2"},
       {"\x04\x22\x4D\x18", "LZ4 data; unpack it, or use gzip, zstd or bzip2"},
       {"RCF\x01", "an RCFile; read it as rcfile:PATH"},
-      {"SEQ\x06", "a SequenceFile or an RCFile"},
+      {"SEQ\x06", "a SequenceFile or an RCFile; read it as seqfile:PATH or rcfile:PATH"},
   };
   for (const auto& [magic, kind] : other_kinds) {
     if (start.starts_with(magic))

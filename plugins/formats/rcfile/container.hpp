@@ -6,43 +6,14 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "plugins/formats/bytes/source.hpp"
+#include "plugins/formats/hadoop/encoding.hpp"
+#include "plugins/formats/hadoop/header.hpp"
 
 namespace rowmill::formats {
-
-[[noreturn]] void refuse_damage(std::string_view fault);
-
-// Reads Hadoop's encodings from bytes in memory, and throws where they run out.
-class HadoopBytes {
- public:
-  explicit HadoopBytes(std::string_view bytes = "") : rest_(bytes) {}
-
-  std::string_view rest() const { return rest_; }
-  std::string_view take(size_t count);
-
-  // A variable-length integer of 32 bits.
-  [[gnu::always_inline]] int32_t vint() {
-    if (rest_.empty() || static_cast<int8_t>(rest_[0]) < -112) [[unlikely]]
-      return long_vint();
-    const auto value = static_cast<int8_t>(rest_[0]);
-    rest_.remove_prefix(1);
-    return value;
-  }
-  // One that is not negative.
-  uint32_t size();
-  // Bytes after their size.
-  std::string_view text() { return take(size()); }
-
- private:
-  int32_t long_vint();
-
-  std::string_view rest_;
-};
 
 // Where a row group lies in the file.
 struct GroupExtent {
@@ -70,7 +41,7 @@ class RcContainer {
   explicit RcContainer(const std::string& path);
 
   uint32_t columns() const { return columns_; }
-  uint64_t first_group() const { return first_group_; }
+  uint64_t first_group() const { return header_.size; }
   uint64_t size() const { return file_.size(); }
 
   // The group at `offset`, which is first_group() or another's end.
@@ -80,13 +51,9 @@ class RcContainer {
   std::unique_ptr<Source> read(uint64_t begin, uint64_t end) const;
 
  private:
-  void parse_header(std::string_view bytes);
-
   File file_;
-  std::optional<Codec> codec_;
+  HadoopHeader header_;
   uint32_t columns_ = 0;
-  std::string sync_;
-  uint64_t first_group_ = 0;
 };
 
 // Throws unless `source` is at its end. That is also where a codec checks its sum.

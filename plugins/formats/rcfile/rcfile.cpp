@@ -151,9 +151,7 @@ class RcFileFormat {
                                           " columns, but the job expects " +
                                           std::to_string(input.expected_fields));
     }
-    for (const std::string option : {"header", "separator", "encoding"}) {
-      if (input.option(option)) summary.note("--" + option + " does not apply to an RCFile");
-    }
+    note_text_options(input, "an RCFile", summary);
   }
 
   void start_group() {

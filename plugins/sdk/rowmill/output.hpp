@@ -100,6 +100,11 @@ class Output : public Context {
     return families[std::string(name)] = Destination(declared(), table.output).writes_family(name);
   }
 
+  // If the job has to make that family, it gets these settings.
+  void declare_family(TargetTable table, std::string_view name, FamilySettings settings) {
+    Destination(declared(), table.output).writes_family(name, settings);
+  }
+
   void declare_type(TargetTable table, std::string_view column, Type type) {
     auto& types = parts_[table.output].types;
     if (const auto known = types.find(column); known != types.end() && known->second == type) return;

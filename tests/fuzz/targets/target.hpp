@@ -13,7 +13,7 @@ namespace rowmill::fuzz {
 
 struct Target {
   std::string_view name;
-  // Sound inputs, made by the product's own writers.
+  // Sound inputs, made by the product's or the tests' writers.
   std::vector<std::string> (*seeds)();
   // Puts right any checksums in `input` and reads it. Throws an Error if the product refuses it; any other
   // exception is a fault.
@@ -32,7 +32,9 @@ struct Target {
 };
 
 extern const Target log_target, segment_target, wire_target, filter_target;
-inline constexpr std::array targets{&log_target, &segment_target, &wire_target, &filter_target};
+extern const Target rcfile_target, seqfile_target, csv_target, jsonl_target;
+inline constexpr std::array targets{&log_target,    &segment_target, &wire_target, &filter_target,
+                                    &rcfile_target, &seqfile_target, &csv_target,  &jsonl_target};
 
 inline void expect(bool holds, const char* fault) {
   if (!holds) throw std::logic_error(fault);

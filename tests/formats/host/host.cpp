@@ -1,14 +1,10 @@
-#include "tests/formats/host.hpp"
+#include "tests/formats/host/host.hpp"
 
 #include <rowmill/abi.h>
 #include <rowmill/column.hpp>
 #include <rowmill/types.hpp>
 
-#define ZLIB_CONST
-#include <bzlib.h>
 #include <dlfcn.h>
-#include <zlib.h>
-#include <zstd.h>
 
 #include <functional>
 #include <memory>
@@ -21,8 +17,9 @@ namespace {
 
 template <class Table>
 const Table& load_plugin(const std::string& name) {
-  const Settings classes{
-      {"csv", "Csv"}, {"import", "Import"}, {"rcfile", "RcFile"}, {"text", "Text"}, {"tsv", "Tsv"}};
+  const Settings classes{{"csv", "Csv"},         {"import", "Import"},   {"rcfile", "RcFile"},
+                         {"jsonl", "JsonLines"}, {"seqfile", "SeqFile"}, {"text", "Text"},
+                         {"tsv", "Tsv"}};
   void* library = dlopen((ROWMILL_PLUGINS "/" + name + ".so").c_str(), RTLD_NOW);
   void* table = library == nullptr ? nullptr : dlsym(library, ("rowmill_plugin_" + classes.at(name)).c_str());
   if (table == nullptr) throw std::runtime_error(dlerror());
@@ -53,12 +50,21 @@ struct HeldBatch {
   }
 };
 
+// The ABI passes on only the message, but the SDK reports a failure while it is handling the exception.
+ErrorCode code_of_present_exception() {
+  try {
+    throw;
+  } catch (const std::exception& failure) {
+    return Error::from(failure).code();
+  }
+}
+
 // Collects what a plugin says.
 struct Host {
   static Host& of(void* self) { return *static_cast<Host*>(self); }
 
   void check(int status) const {
-    if (status != 0) throw Error(ErrorCode::failed, failure);
+    if (status != 0) throw Error(failure_code, failure);
   }
 
   void declare(const rowmill_declaration& given) {
@@ -73,6 +79,7 @@ struct Host {
     HeldBatch& held = batches.emplace_back(
         HeldBatch{batch, {batch.columns, batch.columns + batch.column_count}, {batch.owner, batch.release}});
     held.batch.columns = held.columns.data();
+    records += batch.rows;
   }
 
   void print(const rowmill_cells& cells) {
@@ -94,6 +101,7 @@ struct Host {
       .fail =
           [](void* self, rowmill_bytes message) {
             of(self).failure = view(message);
+            of(self).failure_code = code_of_present_exception();
             of(self).failed_record = of(self).pulse.record;
           },
       .note = [](void* self, rowmill_bytes note) { of(self).outcome.notes.append(view(note)).append("\n"); },
@@ -116,6 +124,8 @@ struct Host {
   Request request;
   Outcome outcome;
   std::string failure;
+  ErrorCode failure_code = ErrorCode::failed;
+  size_t records = 0;
   uint32_t failed_record = 0;
   Lines items;
   std::vector<HeldBatch> batches;
@@ -141,7 +151,8 @@ void read_splits(Host& host, const std::string& path,
     void* opened = nullptr;
     host.check(format.open(&host.abi, &file, to_abi(split), &opened));
     Held reader(opened, format.close);
-    for (size_t calls = 0; host.batches.size() == calls; ++calls) host.check(format.next(&host.abi, opened));
+    for (size_t calls = 0; host.batches.size() == calls && host.records < request.enough_records; ++calls)
+      host.check(format.next(&host.abi, opened));
     reader.reset();
     visit(std::exchange(host.batches, {}));
   }
@@ -152,6 +163,7 @@ Outcome finish(Host& host, const std::function<void()>& work) {
     work();
   } catch (const Error& error) {
     host.outcome.error = error.what();
+    host.outcome.error_code = error.code();
   }
   return std::move(host.outcome);
 }
@@ -243,32 +255,6 @@ Outcome run_import(const Lines& contents, const Settings& parameters, Request re
       host.check(job.reduce(&host.abi, reducer.get(), &group));
     }
   });
-}
-
-std::string gzip(std::string_view plain) {
-  std::string packed(compressBound(plain.size()) + 32, '\0');
-  z_stream stream{.next_in = reinterpret_cast<const Bytef*>(plain.data()),
-                  .avail_in = static_cast<uInt>(plain.size()),
-                  .next_out = reinterpret_cast<Bytef*>(packed.data()),
-                  .avail_out = static_cast<uInt>(packed.size())};
-  deflateInit2(&stream, 1, Z_DEFLATED, MAX_WBITS + 16, 8, Z_DEFAULT_STRATEGY);
-  deflate(&stream, Z_FINISH);
-  deflateEnd(&stream);
-  return packed.substr(0, stream.total_out);
-}
-
-std::string zstd(std::string_view plain) {
-  std::string packed(ZSTD_compressBound(plain.size()), '\0');
-  packed.resize(ZSTD_compress(packed.data(), packed.size(), plain.data(), plain.size(), 1));
-  return packed;
-}
-
-std::string bzip2(std::string_view plain) {
-  std::string packed(2 * plain.size() + 600, '\0');
-  auto size = static_cast<unsigned>(packed.size());
-  BZ2_bzBuffToBuffCompress(packed.data(), &size, std::string(plain).data(),
-                           static_cast<unsigned>(plain.size()), 1, 0, 0);
-  return packed.substr(0, size);
 }
 
 }  // namespace rowmill::test

@@ -1,8 +1,11 @@
 // Drives the built format plugins and the import job through the C ABI, as the worker does.
 #pragma once
 
+#include <rowmill/error.hpp>
+
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,6 +21,7 @@ struct Request {
   uint32_t expected_fields = 0;
   Settings options;
   uint64_t split_bytes = 4 << 20;
+  size_t enough_records = SIZE_MAX;  // reading stops after the batch that has so many
 };
 
 struct Outcome {
@@ -27,6 +31,7 @@ struct Outcome {
   std::map<std::string, int64_t> counters;  // those that are not 0
   std::string notes;
   std::string error;
+  std::optional<ErrorCode> error_code;
   size_t splits = 0;
 };
 
@@ -36,9 +41,5 @@ std::string locate(const std::string& path, const std::string& format, uint64_t 
 
 // Imports CSV files with these contents. Every split has its own instance of the job.
 Outcome run_import(const Lines& contents, const Settings& parameters, Request request = {});
-
-std::string gzip(std::string_view plain);
-std::string zstd(std::string_view plain);
-std::string bzip2(std::string_view plain);
 
 }  // namespace rowmill::test
