@@ -1,0 +1,1 @@
+rowmill_test(tester_test . rowmill::sdk)
