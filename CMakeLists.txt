@@ -7,6 +7,7 @@ set(ROWMILL_SANITIZERS "" CACHE STRING "What to pass to -fsanitize=")
 
 include(cmake/Settings.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/AddPlugin.cmake)
 include(cmake/Targets.cmake)
 
 add_subdirectory(kernel)
@@ -15,6 +16,7 @@ add_subdirectory(actors)
 add_subdirectory(client)
 add_subdirectory(plugins)
 add_subdirectory(bench)
+include(cmake/Package.cmake)
 
 if(ROWMILL_TESTS)
   enable_testing()

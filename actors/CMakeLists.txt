@@ -5,3 +5,4 @@ rowmill_library(rowmill_actors ".;daemon;worker"
 
 rowmill_program(rowmilld daemon/main.cpp ${ROWMILL_PROGRAM_DIR} rowmill_actors)
 rowmill_program(rowmill-worker worker/main.cpp ${ROWMILL_PROGRAM_DIR} rowmill_actors)
+rowmill_program(rowmill-inspector inspector/main.cpp ${ROWMILL_PROGRAM_DIR} rowmill_engine)

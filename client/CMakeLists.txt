@@ -6,8 +6,7 @@ pkg_check_modules(libedit REQUIRED IMPORTED_TARGET libedit)
 rowmill_library(rowmill_shell shell rowmill_command PkgConfig::libedit)
 rowmill_program(rowmill-shell shell/main.cpp ${ROWMILL_PROGRAM_DIR} rowmill_shell)
 
-# The library, for outside programs (docs/client.md).
-install(TARGETS rowmill_client rowmill_wire rowmill_base DESTINATION lib/rowmill)
+# The library's headers, for outside programs (docs/client.md). cmake/Package.cmake installs the library.
 foreach(folder client/library kernel/base kernel/wire)
   file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.hpp)
   install(FILES ${headers} DESTINATION include/rowmill-client/${folder})

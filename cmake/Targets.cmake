@@ -15,7 +15,7 @@ endfunction()
 function(rowmill_library name folder)
   rowmill_sources(sources "${folder}")
   add_library(${name} STATIC ${sources})
-  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
 
@@ -28,20 +28,19 @@ function(rowmill_program name main destination)
   add_dependencies(product ${name})
 endfunction()
 
-# rowmill_plugin(NAME SOURCES FILE... [LIBRARIES LIBRARY...] [TEST]) makes the target NAME-plugin and the
-# file NAME.so. A TEST plugin goes to the build tree's test-plugins folder and is not installed.
+# rowmill_plugin(NAME SOURCES FILE... [LIBRARIES LIBRARY...] [TEST]) is rowmill_add_plugin for a bundled one.
+# A TEST plugin goes to the build tree's test-plugins folder and is not installed.
 function(rowmill_plugin name)
   cmake_parse_arguments(PARSE_ARGV 1 plugin "TEST" "" "SOURCES;LIBRARIES")
-  add_library(${name}-plugin MODULE ${plugin_SOURCES})
-  target_link_libraries(${name}-plugin PRIVATE rowmill::sdk ${plugin_LIBRARIES})
+  rowmill_add_plugin(${name} ${plugin_SOURCES})
+  target_link_libraries(${name}-plugin PRIVATE ${plugin_LIBRARIES})
   set(folder test-plugins)
   if(NOT plugin_TEST)
     set(folder ${ROWMILL_PLUGIN_DIR})
     install(TARGETS ${name}-plugin DESTINATION ${folder})
     add_dependencies(product ${name}-plugin)
   endif()
-  set_target_properties(${name}-plugin PROPERTIES
-    PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
+  set_target_properties(${name}-plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
 endfunction()
 
 # rowmill_test(NAME FOLDER LIBRARY...)

@@ -1,8 +1,15 @@
 add_library(rowmill_sdk INTERFACE)
 add_library(rowmill::sdk ALIAS rowmill_sdk)
-target_include_directories(rowmill_sdk INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}/sdk)
+target_include_directories(rowmill_sdk INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/sdk>)
 target_link_libraries(rowmill_sdk INTERFACE rowmill_abi)
 install(DIRECTORY sdk/rowmill DESTINATION include)
+
+file(GLOB templates CONFIGURE_DEPENDS template/*.in)
+foreach(template ${templates})
+  cmake_path(GET template FILENAME name)
+  configure_file(${template} ${PROJECT_BINARY_DIR}/${ROWMILL_TEMPLATE_DIR}/${name} COPYONLY)
+endforeach()
+install(FILES ${templates} DESTINATION ${ROWMILL_TEMPLATE_DIR})
 
 add_subdirectory(formats)
 add_subdirectory(jobs)

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <chrono>
 
+#include "actors/daemon/plugin_deployment.hpp"
+#include "actors/daemon/plugin_listing.hpp"
 #include "kernel/base/installation.hpp"
 
 namespace rowmill::actors {
@@ -115,12 +117,11 @@ wire::JobLog answer(const Node& node, const wire::ReadJobLog& request) {
 }
 
 wire::PluginList answer(const Node& node, const wire::ListPlugins& /*request*/) {
-  wire::PluginList list;
-  for (const auto& [path, label, problem] : node.plugins.list()) {
-    list.plugins.push_back(
-        {label ? label->name : "", std::string(label ? loader::kind_name(label->kind) : ""), path, problem});
-  }
-  return list;
+  return list_plugins(node.plugins, node.folder.run_folder() / "inspections");
+}
+
+wire::Deployed answer(const Node& node, const wire::DeployPlugin& request) {
+  return deploy(node.plugins, request);
 }
 
 wire::NodeStatus answer(const Node& node, const wire::GetStatus& /*request*/) {
@@ -158,7 +159,8 @@ void administer(const Node& node, const wire::Frame& frame, const Reply& reply) 
   using namespace wire;
   if (!answer_one_of<CreateTable, AlterTable, SplitTable, SetTableEnabled, DropTable, TruncateTable,
                      CreateSnapshot, ListSnapshots, RestoreSnapshot, CloneSnapshot, ExportSnapshot,
-                     ImportSnapshot, DropSnapshot, CheckStore, ListPlugins, ReadJobLog>(node, frame, reply)) {
+                     ImportSnapshot, DropSnapshot, CheckStore, ListPlugins, DeployPlugin, ReadJobLog>(
+          node, frame, reply)) {
     throw Error(ErrorCode::invalid, "unknown type of message " + quote(frame.type()));
   }
 }

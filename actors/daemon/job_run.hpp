@@ -58,6 +58,7 @@ class JobRun {
   JobFiles& files_;
   Listen listen_;
   engine::JobPlan plan_;
+  const engine::JobPlan first_plan_ = plan_;  // has the leases on the plugins' copies
   std::unique_ptr<JobOutput> output_;
   std::vector<std::shared_ptr<const storage::TableSnapshot>> snapshots_;  // keep the input's files
   std::vector<Attempt> workers_;

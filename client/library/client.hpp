@@ -20,6 +20,7 @@
 #include <vector>
 
 #include "client/library/session.hpp"
+#include "kernel/wire/plugin_messages.hpp"
 
 namespace rowmill::client {
 
@@ -181,6 +182,9 @@ class Client {
   std::string job_log(uint64_t id);
   std::vector<wire::JobStatus> jobs();
   std::vector<wire::PluginInfo> plugins();
+  // Uploads a plugin and the libraries that it needs. Throws, having changed nothing, if it does not load.
+  wire::Deployed deploy(const std::filesystem::path& plugin,
+                        const std::vector<std::filesystem::path>& libraries = {});
   wire::NodeStatus status();
 
   // For sending any request without waiting for its reply.

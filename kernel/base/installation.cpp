@@ -51,6 +51,8 @@ std::string_view version() { return ROWMILL_VERSION; }
 
 fs::path daemon_program() { return prefix() / ROWMILL_PROGRAM_DIR / "rowmilld"; }
 fs::path worker_program() { return prefix() / ROWMILL_PROGRAM_DIR / "rowmill-worker"; }
+fs::path inspector_program() { return prefix() / ROWMILL_PROGRAM_DIR / "rowmill-inspector"; }
 fs::path bundled_plugin_folder() { return prefix() / ROWMILL_PLUGIN_DIR; }
+fs::path job_template_folder() { return prefix() / ROWMILL_TEMPLATE_DIR; }
 
 }  // namespace rowmill

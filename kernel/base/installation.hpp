@@ -10,6 +10,9 @@ std::string_view version();
 
 std::filesystem::path daemon_program();
 std::filesystem::path worker_program();
+std::filesystem::path inspector_program();
 std::filesystem::path bundled_plugin_folder();
+// The files that `new-job` fills in.
+std::filesystem::path job_template_folder();
 
 }  // namespace rowmill

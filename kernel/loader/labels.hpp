@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,9 +18,15 @@ struct Label {
   PluginKind kind = PluginKind::job;
   std::string name;
   std::string symbol;
+
+  bool names(PluginKind its_kind, std::string_view its_name) const {
+    return kind == its_kind && name == its_name;
+  }
+  // Why this rowmill cannot use it, or empty.
+  std::string problem() const;
 };
 
 // At least one. Throws `invalid` if `library` is not a whole shared library with plugins in it.
-std::vector<Label> read_labels(std::string_view library);
+std::vector<Label> read_labels(const std::filesystem::path& library);
 
 }  // namespace rowmill::loader

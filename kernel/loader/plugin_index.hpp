@@ -6,11 +6,9 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <tuple>
 #include <vector>
 
-#include "kernel/loader/labels.hpp"
-#include "kernel/loader/plugin.hpp"
+#include "kernel/loader/private_copy.hpp"
 
 namespace rowmill::loader {
 
@@ -25,25 +23,32 @@ class PluginIndex {
   };
 
   // A plugin hides those of its name in later folders. `copies` is emptied, and is this object's to fill.
+  // Uploads that were left unfinished are removed.
   PluginIndex(std::vector<std::filesystem::path> folders, std::filesystem::path copies);
 
   std::vector<Entry> list();
 
-  // A private copy named by its content, which a later change to the original cannot disturb. Throws
-  // not_found, naming the plugins that there are, or `invalid` with the reason that this one was refused.
+  // A private copy, which a later change to the original cannot disturb. Once it is superseded, it lasts only
+  // as long as its lease. Throws not_found, naming the plugins that there are, or `invalid` with the reason
+  // that this one was refused.
   PluginFile pin(PluginKind kind, std::string_view name);
+  // The same for a whole file, listed or not.
+  PrivateCopy copy_of(const std::filesystem::path& file);
+
+  // The first folder, where plugins are deployed.
+  const std::filesystem::path& own_folder() const { return folders_.front(); }
+  // Where a file that is to be deployed is put together. It is not listed.
+  std::filesystem::path upload_path(uint64_t upload) const;
 
  private:
-  // Inode, size and time of the last change.
-  using Stamp = std::tuple<uint64_t, int64_t, int64_t, int64_t>;
   struct Library {
-    Stamp stamp;
+    FileStamp stamp;
     std::vector<Entry> entries;
-    std::filesystem::path copy;  // empty until it is pinned
+    std::optional<PrivateCopy> copy;  // once it is pinned
   };
 
-  const Library* inspect(const std::filesystem::path& path);
   std::vector<Entry> scan();
+  PrivateCopy current_copy(const std::filesystem::path& file);
 
   std::vector<std::filesystem::path> folders_;
   std::filesystem::path copies_;

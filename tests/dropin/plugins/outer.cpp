@@ -1,0 +1,3 @@
+const char* inner_edition();
+
+const char* borrowed_edition() { return inner_edition(); }
