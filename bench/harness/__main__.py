@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
-from harness import lived_in, memory, peer, report, store, streaming, tools, workers
+from harness import export, lived_in, memory, peer, report, store, streaming, tools, workers
 from harness.commands import ROOT, BenchError, execute
 from harness.engines import ROWMILL
 from harness.workloads import INPUTS, JOBS, Workload, generate
@@ -23,7 +23,13 @@ JOB_SECTIONS: dict[str, Callable[[list[Workload], int, Path], str]] = {
     "lived-in": lived_in.measure,
     "memory": memory.measure,
 }
-TOOL_SECTIONS = {"join": tools.join, "top-n": tools.top_n, "copy": tools.copy, "streaming": streaming.measure}
+TOOL_SECTIONS = {
+    "join": tools.join,
+    "top-n": tools.top_n,
+    "copy": tools.copy,
+    "export": export.measure,
+    "streaming": streaming.measure,
+}
 STORE_SECTIONS = {"ycsb": store.ycsb, "store": store.rates, "shapes": store.shapes}
 SECTIONS = [*JOB_SECTIONS, *TOOL_SECTIONS, *STORE_SECTIONS]
 JOB_ROWS = 10_000_000

@@ -44,10 +44,10 @@ def execute(command: Command, folder: Path) -> Outcome:
 
 
 @contextmanager
-def output_lines(command: Command) -> Iterator[IO[bytes]]:
+def output_lines(command: Command, folder: Path = ROOT) -> Iterator[IO[bytes]]:
     """The caller reads them to their end, or raises."""
     with subprocess.Popen(
-        command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, bufsize=1 << 20
+        command, cwd=folder, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, bufsize=1 << 20
     ) as process:
         assert process.stdout is not None
         yield process.stdout

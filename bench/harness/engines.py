@@ -18,6 +18,7 @@ from harness.workloads import SOURCES, Workload
 ROWMILL = ROOT / "build" / "release" / "bin" / "rowmill"
 # The program itself: the `duckdb` on the path is a Python launcher, whose start would be timed too.
 DUCKDB = Path(sysconfig.get_path("platlib")) / "duckdb_cli" / "duckdb"
+AS_TSV = ("-readonly", "-list", "-noheader", "-separator", "\t")
 START_SECONDS = 60
 
 
@@ -106,8 +107,7 @@ class DuckDb:
     def time_job(self) -> float:
         """The seconds of a run whose result proved right."""
         seconds = execute(self.command("job"), self.workload.folder).seconds
-        as_tsv = ["-readonly", "-list", "-noheader", "-separator", "\t"]
-        check("DuckDB", self.workload, output_lines(self.command("answer", *as_tsv)))
+        check("DuckDB", self.workload, output_lines(self.command("answer", *AS_TSV)))
         return seconds
 
     def disk_bytes(self) -> int:

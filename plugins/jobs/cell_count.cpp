@@ -35,9 +35,11 @@ struct CellCount {
     int64_t in_family = 0;
     for (auto next = all.begin(); next != all.end();) {
       const rowmill::Cell first = *next;
-      int64_t in_column = 1;
-      while (++next != all.end() && (*next).qualifier == first.qualifier && (*next).family == first.family)
-        ++in_column;
+      const auto is_in_column = [&](const rowmill::Cell& cell) {
+        return cell.qualifier == first.qualifier && cell.family == first.family;
+      };
+      int64_t in_column = 0;
+      for (; next != all.end() && is_in_column(*next); ++next) ++in_column;
       name.assign("column ").append(first.family).append(":").append(first.qualifier);
       out.emit({name, ""}, {1, in_column});
       if (versions)

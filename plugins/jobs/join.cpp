@@ -38,7 +38,7 @@ struct Join {
     const auto side = static_cast<Side>(row.input());
     // Left rows without a value meet under the empty key, which no right row has.
     const std::optional<std::string_view> value = on[side].text(row);
-    if (!value && !(side == left && keeps_unmatched)) return out.skip();
+    if (!value && (side == right || !keeps_unmatched)) return out.skip();
     out.emit(value.value_or(""), {side}, {side, row.key(), row.get(cells).packed()});
   }
 
