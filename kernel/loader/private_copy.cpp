@@ -105,7 +105,8 @@ class Copier {
       if (copy.links.soname == need || (copy.name == name && &copy != &copies_.front())) return &copy;
     }
     const fs::path neighbour = neighbours_ / name;
-    if (!(sources_[neighbour] = FileStamp::of(neighbour)).exists()) return nullptr;
+    const FileStamp stamp = sources_[neighbour] = FileStamp::of(neighbour);
+    if (!stamp.exists()) return nullptr;
     const size_t index = copies_.size();
     with_context("its library " + quote(name), [&] { copy_file(neighbour); });
     return &copies_[index];

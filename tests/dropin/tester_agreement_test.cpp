@@ -82,5 +82,20 @@ TEST_F(TesterAgreement, OnTables) {
   expect_agreement(totals, {"run", "order-totals", "--input", "table:in"});
 }
 
+TEST_F(TesterAgreement, OnJoinsAndStructs) {
+  Tester join = tester_of("join").param("left", "info:name").param("outer", "true");
+  fill(join.input_table("in"));
+  join.input_table("people").put("Ann", "home:city", "Oslo").put("Cy", "home:city", "Rome");
+  write("people.tsv", "Ann\tOslo\nCy\tRome\n");
+  ok({"import", "people", "people.tsv", "--columns", "ROW,home:city"});
+  expect_agreement(join, {"run", "join", "--input", "table:in", "--input", "table:people", "-D",
+                          "left=info:name", "-D", "outer=true"});
+
+  Tester top = tester_of("top-n").param("group", "info:name").param("by", "cf1:money");
+  fill(top.input_table());
+  expect_agreement(top,
+                   {"run", "top-n", "--input", "table:in", "-D", "group=info:name", "-D", "by=cf1:money"});
+}
+
 }  // namespace
 }  // namespace rowmill::test

@@ -39,6 +39,8 @@ struct TestResult {
 
 namespace detail {
 
+[[noreturn]] inline void refuse_test(const std::string& message) { throw Error(ErrorCode::invalid, message); }
+
 using Strings = std::map<std::string, std::string, std::less<>>;
 
 struct TestPlace {

@@ -39,7 +39,7 @@ class TestInput {
         most_fields_ = said.number();
         [[fallthrough]];
       case ROWMILL_READS_FIELD:
-        if (place_.is_table()) refuse("the job reads files, and " + quote(place_.name) + " is a table");
+        if (place_.is_table()) refuse_test("the job reads files, and " + quote(place_.name) + " is a table");
         return;
       case ROWMILL_READS_COLUMN:
         columns_.push_back(ColumnChoice::one(said.name));
@@ -54,8 +54,8 @@ class TestInput {
         break;
       case ROWMILL_FILTER:
         if (!test_.filter) {
-          refuse("the tester cannot apply the job's filter " + said.text +
-                 "; stand in for it with filter_rows(), or call ignore_filters()");
+          refuse_test("the tester cannot apply the job's filter " + said.text +
+                      "; stand in for it with filter_rows(), or call ignore_filters()");
         }
         is_filtered_ = true;
         break;
@@ -70,7 +70,7 @@ class TestInput {
       default:
         return;
     }
-    if (!place_.is_table()) refuse("the job reads a table, and " + place_.name + " is not one");
+    if (!place_.is_table()) refuse_test("the job reads a table, and " + place_.name + " is not one");
   }
 
   std::vector<InputRecord> read_rows() const {
@@ -114,7 +114,7 @@ class TestInput {
       InputRecord& record = records.emplace_back(
           InputRecord{std::string(bytes_of(position)), place_.name + ": line " + std::to_string(++line), {}});
       if (fields.size() > most_fields_)
-        refuse(record.place + ": it has more than " + std::to_string(most_fields_) + " fields");
+        refuse_test(record.place + ": it has more than " + std::to_string(most_fields_) + " fields");
       for (const size_t number : numbers)
         record.slots.push_back(number < fields.size() ? std::optional(fields[number]) : std::nullopt);
       position += size_of(fields);
@@ -128,8 +128,6 @@ class TestInput {
     for (const std::string& field : fields) size += field.size() + 1;
     return size;
   }
-
-  [[noreturn]] static void refuse(const std::string& message) { throw Error(ErrorCode::invalid, message); }
 
   const TestCase& test_;
   uint32_t input_;

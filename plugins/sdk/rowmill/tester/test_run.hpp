@@ -65,15 +65,13 @@ class TestRun {
       if (said.kind == ROWMILL_SHAPE) shape_ = said.number();
       if (said.is_target()) is_written[said.place] = true;
     }
-    const auto require = [](bool holds, const std::string& message) {
-      if (!holds) throw Error(ErrorCode::invalid, message);
-    };
-    for (const auto& [name, value] : parameters) require(false, "the job has no parameter " + quote(name));
-    for (const auto& [name, value] : side_files) require(false, "the job has no side file " + quote(name));
-    for (size_t output = 0; output < is_written.size(); ++output)
-      require(is_written[output],
-              "the job declares nothing that it writes to " + quote(test_.outputs[output].name));
-    require(reducers_ > 0, "a job needs a reducer");
+    if (!parameters.empty()) refuse_test("the job has no parameter " + quote(parameters.begin()->first));
+    if (!side_files.empty()) refuse_test("the job has no side file " + quote(side_files.begin()->first));
+    for (size_t output = 0; output < is_written.size(); ++output) {
+      if (!is_written[output])
+        refuse_test("the job declares nothing that it writes to " + quote(test_.outputs[output].name));
+    }
+    if (reducers_ == 0) refuse_test("a job needs a reducer");
   }
 
   void map(uint32_t input, std::span<const InputRecord> records) {
