@@ -3,6 +3,7 @@
 // With --on-demand it ends after its last session, and tells its starter through descriptor 3 either "ready"
 // or why it could not start.
 #include <fmt/format.h>
+#include <malloc.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -157,6 +158,9 @@ int main(int argc, char** argv) {
   const std::span arguments(argv + 1, argv + argc);
   const bool on_demand = std::ranges::find(arguments, std::string_view("--on-demand")) != arguments.end();
   std::signal(SIGPIPE, SIG_IGN);
+  // Otherwise each page of a scan takes fresh memory from the kernel, which costs as much as the scan.
+  ::mallopt(M_MMAP_THRESHOLD, 4 << 20);
+  ::mallopt(M_TRIM_THRESHOLD, 8 << 20);
   try {
     start_log(on_demand);
     serve(read_arguments(arguments), on_demand);
