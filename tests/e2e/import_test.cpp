@@ -94,6 +94,21 @@ TEST_F(Import, SummarisesMergesAndReplaces) {
   EXPECT_EQ(ok({"scan", "t"}), "eve\tf:age\t7\n");
 }
 
+TEST_F(Import, NamesABadLineAndWritesNothing) {
+  write("two.csv", "a,1\nb,2,3\nc,4\n");
+  EXPECT_THAT(fails(1, {"import", "t", "two.csv", "--columns", "ROW,f:q"}),
+              HasSubstr("two.csv: line 2: 3 fields, but 2 are expected"));
+  EXPECT_EQ(ok({"list"}), "");
+}
+
+TEST_F(Import, FindsTheTablesColumnsWhateverTheHeadersCase) {
+  ok({"create", "t", "cf", "--type", "cf:age=int", "--type", "cf:x=string"});
+  write("people.csv", "ID,AGE,x,X\nann,030,1,2\n");
+  EXPECT_THAT(summary_of({"import", "t", "people.csv", "--key", "id"}),
+              HasSubstr("took the header's 'AGE' to be the table's column 'cf:age'"));
+  EXPECT_EQ(ok({"scan", "t"}), "ann\tcf:X\t2\nann\tcf:age\t30\nann\tcf:x\t1\n");
+}
+
 TEST_F(Import, ReadsEveryKindOfStream) {
   write("file", "a\t1\n");
   const Outcome outcome = shell(R"(mkfifo fifo; printf 'c\t3\n' | gzip >fifo &

@@ -158,7 +158,7 @@ const ParsedRow& RowParser::parse(std::string_view line) {
     return state_->parse(line);
   } catch (const simdjson::simdjson_error& failure) {
     if (failure.error() == simdjson::MEMALLOC) throw std::bad_alloc();
-    refuse(std::string("the line is not a row as one JSON object: ") + failure.what());
+    refuse(std::string("the line is not a row as one JSON object (jq needs -c): ") + failure.what());
   }
 }
 

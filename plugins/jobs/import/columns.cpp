@@ -95,12 +95,15 @@ Mapping map_by_header(Setup& job, std::string_view key, const std::string& famil
   return mapping;
 }
 
+std::vector<std::string> names_of(const std::vector<Column>& columns) {
+  std::vector<std::string> names(columns.size());
+  std::ranges::transform(columns, names.begin(), &Column::name);
+  return names;
+}
+
 // A column takes the spelling of the --type that names it, so that a header's letter case does not matter.
 void apply_types(std::vector<Column>& columns, std::string_view types) {
-  std::vector<std::string> names;
-  names.reserve(columns.size());
-  for (const Column& column : columns) names.push_back(column.name());
-  const FieldNames known(std::move(names));
+  const FieldNames known(names_of(columns));
   for (const std::string_view item : split_list(types)) {
     if (item.find('=') == std::string_view::npos) refuse(quote(item) + " is not FAMILY:QUALIFIER=TYPE");
     const Column typed = parse_column(item);
@@ -111,6 +114,24 @@ void apply_types(std::vector<Column>& columns, std::string_view types) {
     column.qualifier = typed.qualifier;
     column.type = typed.type;
     column.type_is_given = true;
+  }
+}
+
+// A header's name stands for the one declared column that differs from it only in letter case, unless another
+// of its names does too.
+void adopt_spellings(Setup& job, std::vector<Column>& columns, const Place& table) {
+  std::vector<std::string> names;
+  names.reserve(table.types.size());
+  for (const auto& [name, type] : table.types) names.push_back(name);
+  const FieldNames in_table(names);
+  const FieldNames in_header(names_of(columns));
+  for (Column& column : columns) {
+    const std::string name = column.name();
+    if (column.type_is_given || in_table.count(name) != 1 || in_header.count(name) != 1) continue;
+    const std::string& spelling = names[in_table.number_of(name)];
+    if (spelling == name || !spelling.starts_with(column.family + ':')) continue;
+    job.note("took the header's " + quote(column.qualifier) + " to be the table's column " + quote(spelling));
+    column.qualifier = spelling.substr(column.family.size() + 1);
   }
 }
 
@@ -135,11 +156,10 @@ Mapping declare_mapping(Setup& job) {
     if (repeated != columns.end()) refuse("the column " + quote(repeated->name()) + " is named twice");
   };
   sort();
-  if (!types.empty()) {
-    with_context("--type", [&] { apply_types(columns, types); });
-    sort();
-  }
   const Place output = job.outputs().at(0);
+  if (!types.empty()) with_context("--type", [&] { apply_types(columns, types); });
+  if (!key.empty()) adopt_spellings(job, columns, output);
+  sort();
   for (Column& column : columns) {
     const auto declared = output.types.find(column.name());
     if (!column.type_is_given) column.type = declared != output.types.end() ? declared->second : Type::string;

@@ -44,6 +44,11 @@ class FieldNames {
 
   bool contains(std::string_view name) const { return by_folded_name_.contains(fold(name)); }
 
+  // How many names match, exactly or not.
+  size_t count(std::string_view name) const {
+    return contains(name) ? by_folded_name_.at(fold(name)).size() : 0;
+  }
+
   // Throws unless one field, and only one, has that name.
   uint32_t number_of(std::string_view name) const {
     const auto similar = by_folded_name_.find(fold(name));
