@@ -38,9 +38,9 @@ class ImportJob {
   using Value = std::string_view;
 
   explicit ImportJob(Setup& job)
-      : mapping_(declare_mapping(job)),
-        decimal_mark_(
+      : decimal_mark_(
             parse_decimal_mark(job.param("decimal", "", "the numbers' decimal mark: point or comma"))),
+        mapping_(declare_mapping(job)),
         skips_bad_lines_(job.file_option("skip-bad-lines").has_value()),
         bad_lines_(job.counter("BAD_LINES")),
         repeated_keys_(job.counter("REPEATED_KEYS")),
@@ -225,8 +225,8 @@ class ImportJob {
 
   static constexpr std::string_view ask_mark = "give --decimal point or --decimal comma";
 
-  Mapping mapping_;
   char decimal_mark_;  // 0 if the user has not said
+  Mapping mapping_;
   bool skips_bad_lines_;
   Counter bad_lines_;
   Counter repeated_keys_;
