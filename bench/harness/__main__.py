@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
-from harness import export, lived_in, memory, peer, report, store, streaming, tools, workers
+from harness import export, hbase, lived_in, memory, peer, report, store, streaming, tools, workers
 from harness.commands import ROOT, BenchError, execute
 from harness.engines import ROWMILL
 from harness.workloads import INPUTS, JOBS, Workload, generate
@@ -33,10 +33,11 @@ TOOL_SECTIONS = {
 STORE_SECTIONS = {"ycsb": store.ycsb, "store": store.rates, "shapes": store.shapes}
 SECTIONS = [*JOB_SECTIONS, *TOOL_SECTIONS, *STORE_SECTIONS]
 JOB_ROWS = 10_000_000
+RUNS = 5
 
 
 def parse_arguments() -> argparse.Namespace:
-    names = [*(job.name for job in JOBS), *SECTIONS, "all"]
+    names = [*(job.name for job in JOBS), *SECTIONS, "all", "hbase"]
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument(
         "names",
@@ -49,7 +50,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("--keys", type=int, metavar="N", help="distinct keys to draw from; default: by job")
     parser.add_argument("--seed", type=int, metavar="N", default=1, help="default: %(default)s")
-    parser.add_argument("--runs", type=int, metavar="N", default=5, help="default: %(default)s")
+    parser.add_argument("--runs", type=int, metavar="N", help=f"default: {RUNS}, or {hbase.RUNS} for hbase")
     parser.add_argument(
         "--seconds", type=float, metavar="N", default=3, help="of each timed loop on the store; default: 3"
     )
@@ -59,6 +60,8 @@ def parse_arguments() -> argparse.Namespace:
     for option, least in {"rows": 100, "keys": 1, "seed": 0, "runs": 1, "seconds": 0.1}.items():
         if (value := getattr(arguments, option)) is not None and value < least:
             parser.error(f"--{option} must be at least {least}")
+    if arguments.runs is None:
+        arguments.runs = hbase.RUNS if "hbase" in arguments.names else RUNS
     return arguments
 
 
@@ -70,13 +73,23 @@ def scratch_folder() -> Iterator[Path]:
         yield Path(scratch)
 
 
+def generate_named(arguments: argparse.Namespace, rows: int) -> list[Workload]:
+    jobs = [job for job in JOBS if job.name in arguments.names] or JOBS
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        return list(pool.map(lambda job: generate(job, rows, arguments.keys, arguments.seed), jobs))
+
+
+def time_beside_hbase(arguments: argparse.Namespace) -> None:
+    rows = arguments.rows or hbase.ROWS
+    with scratch_folder() as folder:
+        settings = store.Settings(rows, arguments.seed, arguments.runs, arguments.seconds, folder)
+        for part in hbase.measure(generate_named(arguments, rows), settings):
+            print(f"\n{part}", flush=True)
+
+
 def time_jobs(arguments: argparse.Namespace, sections: list[str]) -> None:
     rows, keys, seed, runs = arguments.rows or JOB_ROWS, arguments.keys, arguments.seed, arguments.runs
-    jobs = [job for job in JOBS if job.name in arguments.names] or JOBS
-    if not JOB_SECTIONS.keys() & sections:
-        jobs = []
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        workloads = list(pool.map(lambda job: generate(job, rows, keys, seed), jobs))
+    workloads = generate_named(arguments, rows) if JOB_SECTIONS.keys() & sections else []
     print(
         f"{rows:,} rows{f', {keys:,} keys' if keys else ''}, seed {seed}; medians of {runs} runs.", flush=True
     )
@@ -91,7 +104,9 @@ def time_jobs(arguments: argparse.Namespace, sections: list[str]) -> None:
 
 def main() -> None:
     arguments = parse_arguments()
-    sections = [name for name in SECTIONS if {name, "all"} & set(arguments.names)] or ["duckdb"]
+    sections = [name for name in SECTIONS if {name, "all"} & set(arguments.names)]
+    if not sections and "hbase" not in arguments.names:
+        sections = ["duckdb"]
     release = execute([ROWMILL, "--version"], ROOT).output.strip()
     print(f"{release} and DuckDB {version('duckdb-cli')} on {report.machine()}.", flush=True)
     if job_sections := [name for name in sections if name not in STORE_SECTIONS]:
@@ -103,6 +118,8 @@ def main() -> None:
                     arguments.rows, arguments.seed, arguments.runs, arguments.seconds, folder
                 )
                 print(f"\n{STORE_SECTIONS[name](settings)}", flush=True)
+    if "hbase" in arguments.names:
+        time_beside_hbase(arguments)
     print("\nEvery result was checked and was right.")
 
 

@@ -28,11 +28,11 @@ def check(engine: str, workload: Workload, result: AbstractContextManager[IO[byt
 
 
 @contextmanager
-def serving(store: Path) -> Iterator[int]:
+def serving(store: Path, *options: str) -> Iterator[int]:
     """Gives the daemon's process id."""
     log = store.with_suffix(".log")
     with log.open("wb") as errors:
-        daemon = subprocess.Popen([ROWMILL, "--data", store, "serve"], stdout=errors, stderr=errors)
+        daemon = subprocess.Popen([ROWMILL, "--data", store, "serve", *options], stdout=errors, stderr=errors)
     try:
         deadline = time.monotonic() + START_SECONDS
         while not re.search(r"\bready\b", log.read_text()):

@@ -28,11 +28,11 @@ class Peak:
         self.parents: dict[int, int] = {}
 
     @contextmanager
-    def sampling(self) -> Iterator[None]:
+    def sampling(self, seconds: float = SAMPLE_SECONDS) -> Iterator[None]:
         done = threading.Event()
 
         def sample_until_done() -> None:
-            while not done.wait(SAMPLE_SECONDS):
+            while not done.wait(seconds):
                 self.sample()
 
         self.sample()

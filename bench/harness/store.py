@@ -26,6 +26,10 @@ FULL_SIZE = 1_000_000
 Figures = dict[str, float]
 
 
+def figures_in(output: str) -> Figures:
+    return {name: float(text) for name, text in (line.split("\t") for line in output.splitlines())}
+
+
 @dataclass(frozen=True)
 class Settings:
     rows: int | None
@@ -48,8 +52,8 @@ class Settings:
         started = time.perf_counter()
         with serving(self.store):
             start = time.perf_counter() - started
-            lines = execute([PROGRAM, self.store, *numbers, *benchmark], ROOT).output.splitlines()
-        return {"start": start} | {name: float(text) for name, text in (line.split("\t") for line in lines)}
+            output = execute([PROGRAM, self.store, *numbers, *benchmark], ROOT).output
+        return {"start": start} | figures_in(output)
 
     def run_and_clear(self, size: int, *benchmark: str) -> Figures:
         figures = self.run(size, *benchmark)
