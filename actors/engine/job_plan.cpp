@@ -23,8 +23,8 @@ LaneBudget JobPlan::budget() const {
   const bool combines = setup.combine && declarations.has_fold;
   return {.table_bytes = std::min(8 * sixteenth, max_table_bytes),
           .backlog_bytes = 2 * sixteenth,
-          .held_bytes = (combines ? 3 : 7) * sixteenth,
-          .run_weight = std::min((combines ? 2 : 4) * sixteenth, max_run_weight),
+          .held_bytes = (combines ? 3 : 5) * sixteenth,
+          .run_weight = std::min((combines ? 2 : 3) * sixteenth, max_run_weight),
           .slice_weight = 4 * sixteenth,
           .unsorted_output_bytes = 2 * sixteenth};
 }
