@@ -9,6 +9,7 @@ namespace rowmill::engine {
 namespace {
 
 constexpr size_t least_window_bytes = size_t{1} << 20;
+constexpr size_t lookahead = 8;
 
 size_t bytes_held_by(const OutputCells& output) { return output.data.size() + output.cells.size_bytes(); }
 
@@ -66,6 +67,16 @@ void SegmentSink::hold(OutputCells output) {
   held_.push_back(std::move(output));
 }
 
+// Rows that came in another order lie all over the memory.
+[[gnu::always_inline]] inline void SegmentSink::prefetch_after(std::span<const uint32_t> order) const {
+  if (order.size() <= 2 * lookahead) return;
+  __builtin_prefetch(&runs_[order[2 * lookahead]]);
+  __builtin_prefetch(&rows_[order[2 * lookahead]]);
+  const Run& soon = runs_[order[lookahead]];
+  for (const uint32_t cell : {soon.begin, soon.end - 1}) __builtin_prefetch(&held_[soon.batch].cells[cell]);
+  for (const size_t offset : {0, 63}) __builtin_prefetch(rows_[order[lookahead]].data + offset);
+}
+
 // Unless `all` must go, it writes only the rows before the first of the latest batch, which later rows are
 // unlikely to precede. If those are few, or would need a new segment, it widens the window instead.
 void SegmentSink::write_held(bool all) {
@@ -87,7 +98,10 @@ void SegmentSink::write_held(bool all) {
   continue_at(first_row);
   uint32_t place = 0;
   for (const uint32_t end : ends) {
-    for (; place < end; ++place) collect(runs_[order[place]]);
+    for (; place < end; ++place) {
+      if (!in_order_) prefetch_after(order.subspan(place));
+      collect(runs_[order[place]]);
+    }
     write_row(view(rows_[order[end - 1]]));
   }
   last_row_ = view(rows_[order[place - 1]]);

@@ -34,6 +34,7 @@ class SegmentSink final : public Sink {
 
   void hold(OutputCells cells);
   void write_held(bool all);
+  void prefetch_after(std::span<const uint32_t> order) const;
   void keep_from(std::span<const uint32_t> order);
   void collect(const Run& run);
   void write_row(std::string_view row);

@@ -116,7 +116,8 @@ void Sentinel::look_for_hang() {
       still = {watch.position(), 0};
     } else if (++still.ticks == uint64_t{timeout_seconds_} * ticks_per_second) {
       const std::string message = fmt::format(
-          "{}: it hangs, with no progress for {} s; if it needs that long, give --timeout SECONDS or call "
+          "{}: it hangs, with no progress for {} s; if it needs that long, give --timeout SECONDS or have "
+          "the job call "
           "progress()",
           place_of(&watch), timeout_seconds_);
       transport_.send(daemon_, wire::encode(0, wire::Failure{ErrorCode::failed, message}));

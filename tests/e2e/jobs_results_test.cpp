@@ -189,6 +189,13 @@ TEST_F(JobResults, RecordsWithoutTheFieldAreSkippedAndCounted) {
   EXPECT_EQ(ok({"scan", "r"}), "x\tcolumn:count\t1\n");
 }
 
+TEST_F(JobResults, ANumberIsNeverTakenForHivesNull) {
+  ok({"create", "t", "c", "--type", "c:n=short"});
+  ok({"put", "t", "r", "c:n=23630"});
+  ok({"run", "column-count", "--input", "table:t", "--output", "table:out", "-D", "column=c:n"});
+  EXPECT_EQ(ok({"scan", "out"}), "\\x5CN\tcolumn:count\t1\n");
+}
+
 TEST_F(JobResults, ScanOptionsNarrowTheJobsOwnScan) {
   write("t.tsv", "1:2018a\t1\n1:2018b\t2\n1:2019a\t4\n2:2018a\t8\n3:2018a\t16\n");
   ok({"import", "t", "t.tsv", "--columns", "ROW,cf1:money=double"});

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,6 +18,7 @@ template <class T>
 struct Input {
   uint32_t slot = 0;
   bool is_text = false;
+  bool holds_numbers = false;  // as its table declares, so that no bytes in it are Hive's \N
 };
 
 // A column of an output, as a T.
@@ -68,9 +70,10 @@ struct Declared {
     return static_cast<uint32_t>(targets.size() - 1);
   }
 
-  const rowmill_host* host = nullptr;  // of the call in progress
-  std::vector<std::string> inputs;     // by slot, for messages
-  std::vector<std::string> targets;    // F:Q, F, or empty
+  const rowmill_host* host = nullptr;     // of the call in progress
+  std::span<const rowmill_place> places;  // the inputs, during the constructor
+  std::vector<std::string> inputs;        // by slot, for messages
+  std::vector<std::string> targets;       // F:Q, F, or empty
   std::vector<std::string> counters{"SKIPPED_RECORDS"};
   uint32_t outputs = 0;
   uint32_t lookups = 0;

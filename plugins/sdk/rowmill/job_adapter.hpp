@@ -79,6 +79,7 @@ class JobAdapter {
 
   JobAdapter(const rowmill_host* host, const rowmill_job_setup& given)
       : declared_{.host = host,
+                  .places = {given.inputs, given.input_count},
                   .outputs = static_cast<uint32_t>(given.output_count),
                   .reducers = given.reducers,
                   .map_only = !Traits::reduces},

@@ -89,7 +89,7 @@ class Row {
   // Nothing if it is absent, empty or Hive's \N.
   [[gnu::always_inline]] std::optional<std::string_view> text(Input<std::string_view> input) const {
     const std::string_view value = bytes(input.slot);
-    if (!has(input.slot) || is_null(value)) return std::nullopt;
+    if (!has(input.slot) || (is_null(value) && (value.empty() || !input.holds_numbers))) return std::nullopt;
     return std::optional<std::string_view>(std::in_place, value.data(), value.size());
   }
 

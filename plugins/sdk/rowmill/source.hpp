@@ -3,6 +3,7 @@
 
 #include <rowmill/cells.hpp>
 #include <rowmill/declared.hpp>
+#include <rowmill/plugin.hpp>
 #include <rowmill/types.hpp>
 
 #include <cstdint>
@@ -29,7 +30,7 @@ class Source {
   Input<T> reads(std::string_view column) const {
     const std::string_view type = type_of<T>() == Type::string ? "" : type_name(type_of<T>());
     declared_.declare({ROWMILL_READS_COLUMN, input_, to_abi(column), to_abi(type)});
-    return {add_input("column " + quote(column))};
+    return {add_input("column " + quote(column)), false, holds_numbers(column)};
   }
 
   // Every cell of a table's row that the scan selects, with its timestamp. Slower than naming the columns.
@@ -77,6 +78,16 @@ class Source {
   }
 
  private:
+  bool holds_numbers(std::string_view column) const {
+    for (size_t input = 0; input < declared_.places.size(); ++input) {
+      if (input_ != input && input_ != ROWMILL_EVERY_INPUT) continue;
+      const rowmill_place& table = declared_.places[input];
+      if (detail::find_value({table.types, table.type_count}, column).value_or("string") != "string")
+        return true;
+    }
+    return false;
+  }
+
   uint32_t add_input(std::string description) const {
     declared_.inputs.push_back(std::move(description));
     return static_cast<uint32_t>(declared_.inputs.size() - 1);

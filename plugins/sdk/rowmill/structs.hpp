@@ -66,7 +66,7 @@ struct msgpack::adaptor::convert<T> {
   const msgpack::object& operator()(const msgpack::object& in, T& value) const {
     const msgpack::object* next = in.via.array.ptr;
     std::apply([&](auto&... members) { ((next++)->convert(members), ...); }, value.fields());
-    return in;
+    return in;  // NOLINT(bugprone-return-const-ref-from-parameter): the library asks for it
   }
 };
 
@@ -85,6 +85,6 @@ template <class T>
 struct msgpack::adaptor::convert<T> {
   const msgpack::object& operator()(const msgpack::object& in, T& value) const {
     value = static_cast<T>(in.as<int64_t>());
-    return in;
+    return in;  // NOLINT(bugprone-return-const-ref-from-parameter): the library asks for it
   }
 };

@@ -52,7 +52,7 @@ template <class T>
 inline constexpr bool argument_points_elsewhere = false;
 template <template <class...> class Template, class... Arguments>
 inline constexpr bool argument_points_elsewhere<Template<Arguments...>> =
-    (points_elsewhere<std::remove_cvref_t<Arguments>>() || ...);
+    (0 + ... + points_elsewhere<std::remove_cvref_t<Arguments>>()) > 0;
 
 // Whether a copy of a T would still point at the original's memory.
 template <class T>
