@@ -16,7 +16,7 @@ namespace {
 KeyFields key_fields(const rowmill::Setup& job, const std::string& step) {
   const std::string separator = "stream." + step + ".output.field.separator";
   const std::string count = "stream.num." + step + ".output.key.fields";
-  KeyFields fields{rowmill::unescape(job.param(separator, "\\x09", "what separates the fields of its lines")),
+  KeyFields fields{job.param(separator, "\t", "what separates the fields of its lines"),
                    job.param_as<size_t>(count, "1", "how many of those fields are the key")};
   if (fields.separator.empty()) job.refuse("-D " + separator + " cannot be empty");
   if (fields.count == 0) job.refuse("-D " + count + " must be 1 or more");
@@ -36,8 +36,8 @@ class Job {
         output_(job),
         map_fields_(key_fields(job, "map")),
         reduce_fields_(key_fields(job, "reduce")),
-        reduce_separator_(rowmill::unescape(job.param("stream.reduce.input.field.separator", "\\x09",
-                                                      "what the reducer gets between key and value"))),
+        reduce_separator_(job.param("stream.reduce.input.field.separator", "\t",
+                                    "what the reducer gets between key and value")),
         status_matters_(job.param_as<bool>("stream.non.zero.exit.is.failure", "true",
                                            "whether an exit status other than 0 fails the job")) {
     const std::string reducer =
