@@ -4,6 +4,8 @@
 
 namespace rowmill::actors {
 
+struct JobBegan : Local {};
+
 // For the master, once a job has ended and cleared up.
 struct JobEnded : Local {
   uint64_t id = 0;

@@ -174,6 +174,7 @@ class Master final : public caf::event_based_actor {
     JobRecord job = node_.history.open(request);
     const uint64_t id = job.status.id;
     node_.history.watch(id, reply);
+    send(steward_, JobBegan{});
     const auto self = caf::actor_cast<caf::actor>(this);
     jobs_[id] = {spawn_job(system(), node_, std::move(request), std::move(job), self), reply.peer()};
   }

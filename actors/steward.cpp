@@ -19,13 +19,13 @@ class Steward final : public caf::event_based_actor {
     warm_up();
     delayed_send(this, round_interval, Continue{});
     return {
+        [this](JobBegan /*job*/) { node_.history.save(); },
         [this](JobEnded job) {
           warm_up();
           if (node_.history.save()) node_.catalog.forget_decision(job.commit);
           make_round();
         },
         [this](Continue tick) {
-          node_.history.save();
           make_round();
           delayed_send(this, round_interval, tick);
         },

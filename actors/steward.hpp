@@ -6,7 +6,7 @@
 namespace rowmill::actors {
 
 // Looks after the node until a Stop: gets ready for the next job at each JobEnded, splits regions that have
-// outgrown their size, settles the catalog and saves the history.
+// outgrown their size, settles the catalog, and saves the history at a JobBegan too.
 caf::actor spawn_steward(caf::actor_system& system, const Node& node);
 
 // Does one request through administration.hpp, and ends.

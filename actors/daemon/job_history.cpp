@@ -83,11 +83,13 @@ JobRecord JobHistory::open(const wire::RunJob& request) {
 
 void JobHistory::update(const wire::JobStatus& status) {
   const std::lock_guard lock(mutex_);
-  jobs_[status.id].status = status;
+  JobRecord& job = jobs_[status.id];
+  job.status = status;
   const auto [first, last] = watchers_.equal_range(status.id);
   std::for_each(first, last, [&](const auto& watcher) { watcher.second.send(status); });
   if (status.ended()) watchers_.erase(first, last);
-  if (status.state >= wire::JobState::committing) is_saved_ = false;
+  if (status.ended() || (status.state == wire::JobState::committing && !job.folder.empty()))
+    is_saved_ = false;
 }
 
 std::vector<wire::JobStatus> JobHistory::list(std::optional<uint64_t> id) const {

@@ -6,6 +6,7 @@
 
 #include "actors/daemon/log.hpp"
 #include "kernel/base/draft_folder.hpp"
+#include "storage/scan/version_count.hpp"
 
 namespace rowmill::actors {
 namespace {
@@ -19,8 +20,8 @@ constexpr size_t max_outputs = 64;
 struct TableResult {
   std::string name;
   std::vector<engine::Target> targets;
-  std::map<std::string, uint32_t> versions;  // as in Sink::Written
-  bool is_empty = false;
+  std::map<std::string, uint32_t> versions;  // by family: the most that one column got, if more than one
+  bool is_empty = false;                     // it has no put
 };
 
 class TableOutput final : public JobOutput {
@@ -56,19 +57,22 @@ class TableOutput final : public JobOutput {
     catalog::Commit commit{.id = commit_, .keeps_decision = true};
     for (TableResult& result : tables_) {
       std::vector<std::string> files;
+      bool has_timestamps = false;
+      result.is_empty = true;
       for (const auto& [number, part] : parts) {
         const engine::Sink::Written& written = part.outputs.at(commit.tables.size());
         files.insert(files.end(), written.files.begin(), written.files.end());
-        for (const auto& [family, count] : written.versions)
-          result.versions[family] = std::max(result.versions[family], count);
+        result.is_empty &= !written.has_puts;
+        has_timestamps |= written.has_timestamps;
       }
-      result.is_empty = files.empty();
+      if (has_timestamps) result.versions = count_versions(result, files);
       commit.tables.push_back(
           {.name = result.name,
            .segments = std::move(files),
            .replace = request_.mode == wire::OutputMode::replace,
            .admit = [this, &result](const Table* table) { return admit(result, table); }});
     }
+    node_.history.save();  // so that the next daemon knows whose commit it is
     committing_ = true;
     node_.catalog.commit(commit);
     return notes_;
@@ -79,6 +83,19 @@ class TableOutput final : public JobOutput {
     for (const engine::Target& target : targets) {
       if (!target.name.family.empty()) tables_.at(target.output).targets.push_back(target);
     }
+  }
+
+  std::map<std::string, uint32_t> count_versions(const TableResult& result,
+                                                 const std::vector<std::string>& files) const {
+    Environment& system = Environment::system();
+    std::vector<std::shared_ptr<const storage::Segment>> segments;
+    segments.reserve(files.size());
+    for (const std::string& file : files)
+      segments.push_back(storage::Segment::open(system, node_.store.segment_folder() / file));
+    std::vector<std::string> families(result.targets.size());
+    std::ranges::transform(result.targets, families.begin(),
+                           [](const engine::Target& target) { return target.name.family; });
+    return storage::count_versions(segments, families, system.now_milliseconds());
   }
 
   // The schema that the table has with the job's output in it.

@@ -94,6 +94,21 @@ storage::ShippedSnapshot ship(const storage::TableSnapshot& snapshot, const KeyR
   return shipped;
 }
 
+void number_tasks(engine::JobPlan& plan) {
+  const engine::Declarations& job = plan.declarations;
+  const size_t costly_tasks = size_t{plan.workers} * plan.lanes * costly_tasks_per_lane;
+  const size_t usual_splits =
+      job.is_map_only() || job.has_task_state() ? (plan.splits.size() + costly_tasks - 1) / costly_tasks : 1;
+  for (size_t index = 1, first = 0; index < plan.splits.size(); ++index) {
+    const engine::Split& before = plan.splits[index - 1];
+    engine::Split& split = plan.splits[index];
+    const bool is_full = index - first == usual_splits && (split.path.empty() || !job.maps_whole_files());
+    const bool is_elsewhere = split.input != before.input || split.path != before.path;
+    if (is_full || (is_elsewhere && job.has_task_state())) first = index;
+    split.task = before.task + (first == index ? 1 : 0);
+  }
+}
+
 }  // namespace
 
 engine::JobPlan begin_plan(const Node& node, const wire::RunJob& request, JobFiles& files) {
@@ -160,11 +175,7 @@ std::vector<std::shared_ptr<const storage::TableSnapshot>> complete_plan(const N
       plan.splits.push_back({.input = input, .range = std::move(piece)});
   }
   std::ranges::stable_sort(plan.splits, {}, &engine::Split::input);
-  if (plan.declarations.is_map_only() || plan.declarations.has_task_state()) {
-    const size_t tasks = lanes * costly_tasks_per_lane;
-    plan.splits_per_task =
-        static_cast<uint32_t>(std::max<size_t>(1, (plan.splits.size() + tasks - 1) / tasks));
-  }
+  number_tasks(plan);
   return snapshots;
 }
 

@@ -17,7 +17,7 @@ class PluginHost;
 class alignas(64) CallWatch {
  public:
   // It changes while the thread makes progress.
-  using Position = std::tuple<uint64_t, uint32_t, uint32_t>;
+  using Position = std::tuple<uint64_t, uint32_t, uint32_t, uint32_t>;
 
   // The first call on a thread also gives it a stack for signal handlers, so that an overflow can be
   // reported.
@@ -30,7 +30,9 @@ class alignas(64) CallWatch {
   void leave() { host_.store(nullptr, std::memory_order_release); }
 
   bool is_in_timed_call() const;
-  Position position() const { return {calls_.load(std::memory_order_relaxed), pulse_.record, pulse_.beat}; }
+  Position position() const {
+    return {calls_.load(std::memory_order_relaxed), pulse_.record, pulse_.value, pulse_.beat};
+  }
   // Where the call is, in words; empty between calls. Its thread must have stopped there for good.
   std::string place() const;
 

@@ -14,6 +14,7 @@ namespace {
 constexpr uint32_t part_records = 256;
 constexpr size_t short_key_bytes = 15;
 constexpr uint64_t long_key_mark = uint64_t{0xFF} << 56;
+constexpr unsigned least_slot_bits = 2;
 constexpr unsigned first_slot_bits = 12;
 // A table up to this size is cheap enough to keep whether or not it helps.
 constexpr unsigned cached_slot_bits = 16;
@@ -42,15 +43,17 @@ CombiningTable::CombiningTable(uint32_t value_width, size_t budget_bytes, Fold f
       fold_(std::move(fold)),
       emit_(std::move(emit)),
       seed_(mix(std::random_device()(), 0xA076'1D64'78BD'642F)) {
-  allocate(first_slot_bits);
+  const auto affordable_bits = static_cast<unsigned>(std::bit_width(budget_bytes / slot_bytes_ / 2));
+  allocate(std::clamp(affordable_bits, least_slot_bits, first_slot_bits));
   long_keys_.reserve(64);  // so that a prefetch always has an address to start from
 }
 
 void CombiningTable::add(const Batch& records) {
-  for (uint32_t begin = 0; begin < records.rows; begin += part_records) {
-    if (2 * (used_ + part_records) > slot_count()) make_room();
-    if (used_ >= part_records && bytes_with(slot_bits_) > budget_bytes_) drain();
-    add_part(records, begin, std::min(part_records, records.rows - begin));
+  for (uint32_t begin = 0, count = 0; begin < records.rows; begin += count) {
+    count = static_cast<uint32_t>(std::min<size_t>({part_records, slot_count() / 4, records.rows - begin}));
+    if (2 * (used_ + count) > slot_count()) make_room();
+    if (bytes_with(slot_bits_) > budget_bytes_ && long_keys_.size() > budget_bytes_ / 4) drain();
+    add_part(records, begin, count);
   }
 }
 

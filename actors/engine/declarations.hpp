@@ -74,6 +74,7 @@ struct Declarations {
 
   bool is_map_only() const { return (shape & ROWMILL_MAP_ONLY) != 0; }
   bool has_task_state() const { return (shape & ROWMILL_TASK_STATE) != 0; }
+  bool maps_whole_files() const { return (shape & ROWMILL_WHOLE_FILES) != 0; }
   KeyShape key_shape() const {
     return {(shape & ROWMILL_PARTITIONED) != 0, (shape & ROWMILL_SECONDARY_ORDER) != 0};
   }

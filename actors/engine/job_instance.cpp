@@ -52,13 +52,18 @@ JobInstance::JobInstance(const rowmill_job& job, const JobSetup& setup, Tally& t
   declarations_.complete(setup);
 }
 
-void JobInstance::begin_task(rowmill_phase phase, Outlets outlets) {
+JobInstance::~JobInstance() {
+  host_.activity = "in the job's destructor";
+  host_.watch([this] { instance_.reset(); });
+}
+
+void JobInstance::begin_task(rowmill_phase phase, uint32_t task, Outlets outlets) {
   host_.on_batch = std::move(outlets.emit);
   host_.on_cells = std::move(outlets.write);
   host_.on_lookup = std::move(outlets.look_up);
   host_.locate = nullptr;
   host_.activity = "in the job's setup";
-  with_context(host_.activity, [&] { host_.call(job_.begin, instance_.get(), uint32_t{phase}); });
+  with_context(host_.activity, [&] { host_.call(job_.begin, instance_.get(), uint32_t{phase}, task); });
   host_.activity = phase == ROWMILL_MAPPING ? "mapping" : "reducing";
 }
 
@@ -97,6 +102,13 @@ void JobInstance::arrange_columns(const Batch& input, const Reading& reading) {
   for (size_t column = 0; column < reading.slots.size(); ++column)
     columns_[reading.slots[column]] = input.columns[column];
   if (reading.cells_slot) columns_[*reading.cells_slot] = input.columns.back();
+}
+
+const rowmill_job& load_watched(const loader::PluginFile& plugin) {
+  Tally unused;
+  PluginHost host(unused);
+  host.activity = "loading " + plugin.origin;
+  return *host.watch([&] { return &loader::load_job(plugin); });
 }
 
 std::string show_key(const rowmill_job& job, std::string_view key) {

@@ -26,10 +26,12 @@ class JobInstance {
   // must outlive it.
   JobInstance(const rowmill_job& job, const JobSetup& setup, Tally& tally);
 
+  ~JobInstance();
+
   // Its targets may grow while it runs.
   const Declarations& declarations() const { return declarations_; }
 
-  void begin_task(rowmill_phase phase, Outlets outlets);
+  void begin_task(rowmill_phase phase, uint32_t task, Outlets outlets);
   // `input` has the columns of its origin's Reading. `locate` says where a row of it lies.
   void map(const Batch& input, const rowmill_origin& origin,
            const std::function<std::string(uint32_t)>& locate);
@@ -46,6 +48,9 @@ class JobInstance {
   std::vector<ColumnView> columns_;
   std::vector<uint8_t> no_rows_;  // the presence of another input's columns
 };
+
+// As loader::load_job, but a hang in the library's initialisers is seen.
+const rowmill_job& load_watched(const loader::PluginFile& plugin);
 
 // A key of reduce's, as it reads in a message.
 std::string show_key(const rowmill_job& job, std::string_view key);

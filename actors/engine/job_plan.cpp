@@ -56,7 +56,7 @@ void plan_with_plugins(JobPlan& plan, Tally& tally) {
       plan.setup.header = open(*file).header();
     }
   }
-  plan.declarations = JobInstance(loader::load_job(plan.setup.plugin), plan.setup, tally).declarations();
+  plan.declarations = JobInstance(load_watched(plan.setup.plugin), plan.setup, tally).declarations();
 
   const uint64_t split_bytes =
       std::clamp(bytes / (plan.workers * plan.lanes * splits_per_lane), min_split_bytes, max_split_bytes);

@@ -26,7 +26,9 @@ struct Split {
   KeyRange range;
   std::string path;
   std::string description;  // the format's
-  ROWMILL_FIELDS(input, range, path, description)
+  // A task is splits in a row that one lane maps. Worker w takes tasks w, w + workers, ...
+  uint32_t task = 0;
+  ROWMILL_FIELDS(input, range, path, description, task)
 };
 
 // How one lane spends its memory. Those of the map are all in use at once, and so are those of the reduce.
@@ -48,18 +50,16 @@ struct JobPlan {
   std::vector<JobInput> inputs;
   std::vector<storage::ShippedSnapshot> lookups;
   std::vector<Split> splits;  // in the order of the input
-  // A task is so many splits in a row, which one lane maps. Worker w takes tasks w, w + workers, ...
-  uint32_t splits_per_task = 1;
-  uint32_t workers = 1;  // reducer r runs in worker r % workers
-  uint32_t lanes = 1;    // in each worker
+  uint32_t workers = 1;       // reducer r runs in worker r % workers
+  uint32_t lanes = 1;         // in each worker
   uint64_t lane_bytes = 0;
   uint32_t timeout_seconds = 0;
   std::vector<std::string> output_stems;  // each part adds its number
   std::string directory;                  // that relative paths start at
   std::string spill_folder;
   std::string log_file;
-  ROWMILL_FIELDS(setup, declarations, inputs, lookups, splits, splits_per_task, workers, lanes, lane_bytes,
-                 timeout_seconds, output_stems, directory, spill_folder, log_file)
+  ROWMILL_FIELDS(setup, declarations, inputs, lookups, splits, workers, lanes, lane_bytes, timeout_seconds,
+                 output_stems, directory, spill_folder, log_file)
 
   LaneBudget budget() const;
 };

@@ -2,13 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
+#include "actors/engine/job_instance.hpp"
+
 namespace rowmill::engine {
 
 JobShare::JobShare(JobPlan plan, uint32_t worker)
-    : plan_(std::move(plan)),
-      worker_(worker),
-      job_(loader::load_job(plan_.setup.plugin)),
-      next_task_(worker) {
+    : plan_(std::move(plan)), worker_(worker), job_(load_watched(plan_.setup.plugin)), next_task_(worker) {
   Environment& files = Environment::system();
   for (JobInput& input : plan_.inputs) {
     formats_.push_back(input.format ? &loader::load_format(*input.format) : nullptr);
@@ -19,9 +20,10 @@ JobShare::JobShare(JobPlan plan, uint32_t worker)
 }
 
 std::optional<uint32_t> JobShare::take_task() {
-  const uint64_t split = next_task_.fetch_add(plan_.workers) * plan_.splits_per_task;
-  if (split >= plan_.splits.size()) return std::nullopt;
-  return static_cast<uint32_t>(split);
+  const auto first =
+      std::ranges::lower_bound(plan_.splits, next_task_.fetch_add(plan_.workers), {}, &Split::task);
+  if (first == plan_.splits.end()) return std::nullopt;
+  return static_cast<uint32_t>(first - plan_.splits.begin());
 }
 
 std::unique_ptr<FormatFile> JobShare::open_file(const Split& split) {

@@ -1,5 +1,7 @@
 #include "actors/engine/plugin_host.hpp"
 
+#include <cstdio>
+
 namespace rowmill::engine {
 namespace {
 
@@ -43,7 +45,11 @@ PluginHost::PluginHost(Tally& tally) : tally_(tally), abi_{.self = this} {
     callback(self, [&](PluginHost& host) { host.tally_.note(view(text)); });
   };
   abi_.log = [](void* self, rowmill_bytes line) {
-    callback(self, [&](PluginHost& host) { host.tally_.log(view(line)); });
+    // A worker's standard error is its job's log.
+    callback(self, [&](PluginHost& /*host*/) {
+      const std::string text = std::string(view(line)) + '\n';
+      std::fwrite(text.data(), 1, text.size(), stderr);
+    });
   };
   abi_.count = [](void* self, rowmill_bytes counter, int64_t amount) {
     callback(self, [&](PluginHost& host) { host.tally_.count(view(counter), amount); });

@@ -7,6 +7,7 @@
 #include <exception>
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -39,11 +40,16 @@ class PluginHost {
   // Calls `function` with this host and `arguments`. Throws what a handler threw, or the plugin's message.
   template <class Function, class... Arguments>
   void call(Function* function, Arguments... arguments) {
-    CallWatch& watch = CallWatch::of_this_thread();
-    abi_.pulse = &watch.enter(*this);
-    const int status = function(&abi_, arguments...);
-    watch.leave();
-    check(status);
+    check(watch([&] { return function(&abi_, arguments...); }));
+  }
+
+  // For whatever else runs a plugin's code, so that a crash or a hang in it is seen.
+  template <class Work>
+  decltype(auto) watch(const Work& work) {
+    const std::unique_ptr<CallWatch, void (*)(CallWatch*)> entered(&CallWatch::of_this_thread(),
+                                                                   [](CallWatch* calls) { calls->leave(); });
+    abi_.pulse = &entered->enter(*this);
+    return work();
   }
 
   // Makes the call in progress throw this, whatever the plugin makes of it.

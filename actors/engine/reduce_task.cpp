@@ -18,7 +18,7 @@ WrittenPart ReduceTask::run() {
   JobInstance job(share_.job(), plan.setup, share_.tally());
   OutputPart part(plan, job.declarations().targets, number_, share_.tally());
   job.begin_task(
-      ROWMILL_REDUCING,
+      ROWMILL_REDUCING, number_,
       {.write = [&part](uint32_t output, OutputCells cells) { part.add(output, std::move(cells)); },
        .look_up = share_.open_lookups()});
   const GroupConsumer consumer{.shape = plan.declarations.key_shape(),

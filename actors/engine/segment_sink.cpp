@@ -150,6 +150,8 @@ void SegmentSink::collect(const Run& run) {
     added.value = {batch.data.data() + cell.value_begin, cell.value_size};
     added.timestamp = cell.timestamp;
     added.kind = static_cast<CellKind>(cell.kind);
+    written_.has_puts |= is_put(cell);
+    written_.has_timestamps |= cell.timestamp != timestamp_now;
     has_family_marker_ |= storage::is_family_marker(added.kind);
   }
 }
@@ -184,23 +186,6 @@ void SegmentSink::order_cells() {
     cells_[kept++] = cell;
   }
   cells_.resize(kept);
-  note_versions();
-}
-
-void SegmentSink::note_versions() {
-  for (size_t begin = 0, end = 0; begin < cells_.size(); begin = end) {
-    while (end < cells_.size() && storage::same_column(cells_[begin], cells_[end])) ++end;
-    if (end - begin == 1) continue;
-    std::vector<int64_t> timestamps;
-    for (const storage::Cell& cell : std::span(cells_).subspan(begin, end - begin)) {
-      if (cell.kind == CellKind::put) timestamps.push_back(cell.timestamp);
-    }
-    std::ranges::sort(timestamps);
-    const auto versions = static_cast<uint32_t>(std::ranges::unique(timestamps).begin() - timestamps.begin());
-    if (versions <= 1) continue;
-    uint32_t& most = written_.versions[std::string(cells_[begin].family)];
-    most = std::max(most, versions);
-  }
 }
 
 void SegmentSink::continue_at(std::string_view row) {

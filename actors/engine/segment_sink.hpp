@@ -39,7 +39,6 @@ class SegmentSink final : public Sink {
   void collect(const Run& run);
   void write_row(std::string_view row);
   void order_cells();
-  void note_versions();
   void continue_at(std::string_view row);
 
   Environment& environment_;

@@ -5,7 +5,6 @@
 #include <rowmill/types.hpp>
 
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -56,8 +55,9 @@ class Sink {
     std::vector<std::string> files;  // their names, oldest first; each is synced
     uint64_t rows = 0;
     uint64_t cells = 0;
-    std::map<std::string, uint32_t> versions;  // by family: the most that one column has, if more than one
-    ROWMILL_FIELDS(files, rows, cells, versions)
+    bool has_puts = false;
+    bool has_timestamps = false;  // other than the commit's
+    ROWMILL_FIELDS(files, rows, cells, has_puts, has_timestamps)
   };
 
   virtual ~Sink() = default;

@@ -6,7 +6,6 @@
 #include <rowmill/text.hpp>
 
 #include <algorithm>
-#include <cstdio>
 
 namespace rowmill::engine {
 namespace {
@@ -15,7 +14,6 @@ constexpr size_t max_notes = 40;
 constexpr size_t max_note_bytes = 2000;
 constexpr size_t max_counters = 1000;
 constexpr size_t max_counter_name_bytes = 256;
-constexpr size_t max_log_bytes = size_t{16} << 20;
 
 }  // namespace
 
@@ -45,15 +43,6 @@ void Tally::count(std::string_view counter, int64_t amount) {
 void Tally::note(std::string_view text) {
   const std::lock_guard lock(mutex_);
   totals_.note(text);
-}
-
-void Tally::log(std::string_view line) {
-  const std::lock_guard lock(mutex_);
-  if (logged_bytes_ > max_log_bytes) return;
-  logged_bytes_ += line.size() + 1;
-  const std::string text =
-      fmt::format("{}\n", logged_bytes_ > max_log_bytes ? "further lines are left out" : line);
-  std::fwrite(text.data(), 1, text.size(), stderr);
 }
 
 Tally::Totals Tally::totals() const {

@@ -11,7 +11,7 @@
 
 namespace rowmill::engine {
 
-// A job's counters, notes and log in one process. Any thread may call.
+// A job's counters and notes in one process. Any thread may call.
 class Tally {
  public:
   struct Totals {
@@ -27,14 +27,11 @@ class Tally {
   // Throws if that makes too many counters.
   void count(std::string_view counter, int64_t amount);
   void note(std::string_view text);
-  // Writes a line to standard error, which in a worker is the job's log, until that is too long.
-  void log(std::string_view line);
   Totals totals() const;
 
  private:
   mutable std::mutex mutex_;
   Totals totals_;
-  size_t logged_bytes_ = 0;
 };
 
 }  // namespace rowmill::engine

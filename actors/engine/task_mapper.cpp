@@ -4,7 +4,7 @@ namespace rowmill::engine {
 
 void TaskMapper::map(const Batch& input, uint32_t split) {
   const JobPlan& plan = share_.plan();
-  const uint32_t task = split / plan.splits_per_task;
+  const uint32_t task = plan.splits[split].task;
   if (task_ != task) end_task();
   split_ = split;
   if (!task_) begin_task(task);
@@ -27,7 +27,7 @@ void TaskMapper::begin_task(uint32_t task) {
     part_.emplace(plan, job_->declarations().targets, task, share_.tally());
   task_ = task;
   job_->begin_task(
-      ROWMILL_MAPPING,
+      ROWMILL_MAPPING, task,
       {.emit = [this](Batch output) { emit_(std::move(output), split_); },
        .write = [this](uint32_t output, OutputCells cells) { part_.value().add(output, std::move(cells)); },
        .look_up = share_.open_lookups()});

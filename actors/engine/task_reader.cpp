@@ -18,8 +18,8 @@ std::optional<Batch> TaskReader::next() {
 
 bool TaskReader::open_next_split() {
   const JobPlan& plan = share_.plan();
-  const bool task_goes_on =
-      split_ && (*split_ + 1) % plan.splits_per_task != 0 && *split_ + 1 < plan.splits.size();
+  const bool task_goes_on = split_ && *split_ + 1 < plan.splits.size() &&
+                            plan.splits[*split_ + 1].task == plan.splits[*split_].task;
   split_ = task_goes_on ? *split_ + 1 : share_.take_task();
   if (!split_) return false;
   const Split& split = plan.splits[*split_];

@@ -3,8 +3,10 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <poll.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstdlib>
@@ -19,6 +21,8 @@ namespace {
 constexpr int ticks_per_second = 10;
 // How long a crashed thread waits to be reported. The crash may have left a lock that the report needs.
 constexpr unsigned report_seconds = 5;
+
+constexpr off_t max_log_bytes = off_t{16} << 20;
 
 struct Alarm {
   bool is_crash = false;  // or else the job begins
@@ -44,7 +48,22 @@ void on_crash(int number) {
   std::raise(number);
 }
 
+void limit_log() {
+  struct stat log{};
+  if (::fstat(STDERR_FILENO, &log) != 0 || log.st_size <= max_log_bytes) return;
+  constexpr std::string_view last_line = "\nthe log is full, and further lines are left out\n";
+  std::ignore = ::write(STDERR_FILENO, last_line.data(), last_line.size());
+  const auto nowhere = Descriptor::open("/dev/null", O_WRONLY);
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) ::dup2(nowhere.get(), stream);
+}
+
+// A thread that the job started works for the call in progress, if there is only one.
 std::string place_of(const engine::CallWatch* thread) {
+  const std::span all = engine::CallWatch::all();
+  const auto busy = std::ranges::find_if(all, &engine::CallWatch::is_in_timed_call);
+  if (thread == nullptr && busy != all.end() &&
+      std::ranges::count_if(all, &engine::CallWatch::is_in_timed_call) == 1)
+    thread = &*busy;
   std::string place;
   if (thread != nullptr) storage::attempt([&] { place = thread->place(); });
   return place;
@@ -65,6 +84,8 @@ Sentinel::Sentinel(wire::Transport& transport, wire::Peer daemon)
   action.sa_flags = SA_ONSTACK;
   for (const int number : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP, SIGSYS})
     ::sigaction(number, &action, nullptr);
+  // The job sees EPIPE. Unlike SIG_IGN, a handler is not passed on to the programs that it starts.
+  std::signal(SIGPIPE, [](int /*signal*/) {});
   ::on_exit([](int status, void* /*unused*/) { await_report(W_EXITCODE(status & 0xFF, 0)); }, nullptr);
 }
 
@@ -84,6 +105,7 @@ void Sentinel::watch(int lifeline) {
     if (ready != 0) continue;
     report_progress();
     look_for_hang();
+    limit_log();
   }
 }
 

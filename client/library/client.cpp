@@ -247,7 +247,13 @@ wire::JobStatus Client::run(const wire::RunJob& job, const JobObserver& observer
     connection().send(wire::KillJob{*id});
     killed = true;
   };
-  return connection().send(job, on_status).wait({kill_if_asked});
+  try {
+    return connection().send(job, on_status).wait({kill_if_asked});
+  } catch (const Error& error) {
+    if (!id) throw;
+    throw Error(error.code(),
+                error.what() + ("; `rowmill job " + std::to_string(*id) + "` tells how it ended"));
+  }
 }
 
 wire::JobStatus Client::start(const wire::RunJob& job) {

@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include <rowmill/values.hpp>
+#include <rowmill/combiners.hpp>
 
 #include <algorithm>
 #include <array>
@@ -74,10 +74,32 @@ struct Borrowed {
   std::string_view name;
 };
 
+struct Nested {
+  double many[100];
+  Borrowed inner;
+};
+struct Constructed {
+  Constructed() = default;
+  explicit Constructed(std::string_view text) : name(text) {}
+  std::string_view name;
+};
+struct Spanning {
+  Nothing nothing;
+  Statistics statistics;
+  std::span<const int> numbers;
+};
+struct Summary {
+  Statistics statistics;
+  std::array<Numbers, 2> pair;
+  std::optional<int> maybe;
+};
+
 // A value is copied as it lies in memory only if that copies all of it.
 static_assert(value_width<Numbers> == sizeof(Numbers) && value_width<std::array<int, 4>> != 0);
 static_assert(value_width<Borrowed> == 0 && value_width<std::optional<std::string_view>> == 0);
 static_assert(value_width<std::array<std::string_view, 2>> == 0 && value_width<Cells> == 0);
+static_assert(value_width<Nested> == 0 && value_width<Constructed> == 0 && value_width<Spanning> == 0);
+static_assert(value_width<Summary> != 0 && value_width<Nothing> != 0 && value_width<PreciseTotal> != 0);
 
 }  // namespace
 }  // namespace rowmill

@@ -125,6 +125,30 @@ TEST_F(JobModel, SetupAndCleanupRunAroundEachTask) {
   EXPECT_EQ(ok({"job", "2", "--log"}), "cleanup after 2\n");
 }
 
+TEST_F(JobModel, ATaskWithStateLiesInOneFileAndMayBeAllOfIt) {
+  shell("mkdir in; seq 30000 > in/a; for name in b c d; do echo > in/$name; done");
+  EXPECT_THAT(parts_of({"tasks", "--input", "text:in"}),
+              AllOf(HasSubstr("|1 in/a "), testing::Not(HasSubstr("several"))));
+  EXPECT_EQ(parts_of({"tasks", "--input", "text:in", "-D", "whole=true"}),
+            "0 in/a 30000\n|1 in/b 1\n|2 in/c 1\n|3 in/d 1\n|");
+}
+
+TEST_F(JobModel, ANewFamilyKeepsTheVersionsOfAllReducers) {
+  shell("seq 12 > in.txt");
+  for (const std::string reducers : {"1", "5"}) {
+    ok({"run", "versions", "--input", "text:in.txt", "--output", "table:t" + reducers, "--reducers",
+        reducers});
+    EXPECT_EQ(shell("rowmill scan t" + reducers + " --versions 99 | cut -f3 | tac").out, read_file("in.txt"));
+  }
+  ok({"create", "few", "cf", "--versions", "3"});
+  EXPECT_THAT(
+      summary_of({"run", "versions", "--input", "text:in.txt", "--output", "table:few", "--reducers", "5"}),
+      HasSubstr("got 12 versions, of which table 'few' keeps the newest 3"));
+  EXPECT_THAT(fails(1, {"run", "versions", "--input", "text:in.txt", "--output", "table:few", "--replace",
+                        "-D", "erase=true"}),
+              HasSubstr("the result is empty"));
+}
+
 TEST_F(JobModel, MapKnowsItsInputAndReadsLookupsAndSideFiles) {
   make_visitors();
   EXPECT_EQ(

@@ -44,6 +44,8 @@ TEST_F(Supervision, ACrashIsRetriedAndThenNamedWithItsRecord) {
       HasSubstr(
           "in.txt: line 2: a worker ended with signal 11 (Segmentation fault) on the last of 4 attempts"));
   EXPECT_THAT(refusal(job("a\nb\nrecurse\n")), HasSubstr("in.txt: line 3: a worker ended with signal 11"));
+  EXPECT_THAT(refusal(job("segfault elsewhere\n")),
+              HasSubstr("in.txt: line 1: a worker ended with signal 11"));
   EXPECT_THAT(refusal(job("exit\n")), HasSubstr("in.txt: line 1: a worker ended with exit status 3"));
   EXPECT_THAT(refusal(job("a\nabort in reduce\n")),
               HasSubstr("reducing key 'abort in reduce': a worker ended with signal 6"));
@@ -85,6 +87,18 @@ TEST_F(Supervision, AWorkerThatStopsAnsweringIsReplaced) {
   EXPECT_THAT(summary_of(job("stop once\n", "unruly", {"--replace", "--timeout", "1"})),
               HasSubstr("no sign of life"));
   EXPECT_EQ(ok({"scan", "out"}), "stop once\tcf:count\t1\n");
+}
+
+TEST_F(Supervision, ALogHasAnEnd) {
+  ok(job("chatter\n"));
+  EXPECT_THAT(ok({"job", "2", "--log"}), HasSubstr("further lines are left out"));
+  EXPECT_LT(fs::file_size(store_folder / "logs/2.log"), size_t{44} << 20);
+}
+
+TEST_F(Supervision, AJobThatHasJustSucceededIsKnownAfterACrash) {
+  ok(job("a\n"));
+  stop_serving(SIGKILL);
+  EXPECT_THAT(ok({"job", "2"}), HasSubstr("state\tsucceeded\n"));
 }
 
 TEST_F(Supervision, AValueOverTheLimitIsNamed) {

@@ -90,11 +90,12 @@ enum rowmill_declaration_kind {
 
 enum rowmill_shape {
   ROWMILL_MAP_ONLY = 1,    /* map gives host->cells, and there is no reduce */
-  ROWMILL_TASK_STATE = 2,  /* each map task needs a new instance */
+  ROWMILL_TASK_STATE = 2,  /* each map task needs a new instance, and lies in one file or table */
   ROWMILL_PARTITIONED = 4, /* a key starts with its reducer's number, as a big-endian uint16 */
   /* A key ends with a uint32: the size of its first part, which is what reduce groups by. No first part is
    * the start of another. */
-  ROWMILL_SECONDARY_ORDER = 8
+  ROWMILL_SECONDARY_ORDER = 8,
+  ROWMILL_WHOLE_FILES = 16 /* a map task is all of one file */
 };
 
 typedef struct rowmill_declaration {
@@ -109,7 +110,9 @@ typedef struct rowmill_declaration {
 /* What the host looks at, from another thread, to tell where a call crashed and whether it hangs. */
 typedef struct rowmill_pulse {
   volatile uint32_t record; /* the row, group or value being worked on; ROWMILL_NO_RECORD as a call begins */
-  volatile uint32_t beat;   /* any change shows progress within a record */
+  /* Any change of either shows progress within a record. */
+  volatile uint32_t value;
+  volatile uint32_t beat;
 } rowmill_pulse;
 
 typedef struct rowmill_lookup {
@@ -194,7 +197,7 @@ typedef struct rowmill_job {
   int (*create)(const rowmill_host* host, const rowmill_job_setup* setup, void** job);
   void (*destroy)(void* job);
   /* Each gives output as its phase does. */
-  int (*begin)(const rowmill_host* host, void* job, uint32_t phase);
+  int (*begin)(const rowmill_host* host, void* job, uint32_t phase, uint32_t task);
   int (*end)(const rowmill_host* host, void* job);
   /* Gives host->batch batches of two plain columns, key and value. Does not release `input`. */
   int (*map)(const rowmill_host* host, void* job, const rowmill_batch* input, const rowmill_origin* origin);

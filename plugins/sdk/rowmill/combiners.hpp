@@ -46,6 +46,7 @@ struct Statistics {
   PreciseTotal total;
   double least = NAN;
   double greatest = NAN;
+  ROWMILL_FIELDS(count, total, least, greatest)
 };
 
 // A combiner folds a value into a total. It must be associative and commutative, for it runs on any subsets

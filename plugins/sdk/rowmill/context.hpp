@@ -40,6 +40,9 @@ class Context {
   }
   void skip() { count(skipped_records); }
 
+  // The number of this map task or reducer, from 0.
+  uint32_t task() const { return declared_.task; }
+
   // A line in the job's summary.
   void note(std::string_view text) const { host()->note(host()->self, to_abi(text)); }
   // A line in the job's log.

@@ -78,6 +78,8 @@ struct Declared {
   uint32_t outputs = 0;
   uint32_t lookups = 0;
   uint32_t reducers = 1;
+  uint32_t task = 0;
+  bool whole_files = false;
   bool map_is_pure = false;
   bool map_only = false;
   // From a key's bytes and the number of reducers. Empty: the host cuts the keys into ranges.

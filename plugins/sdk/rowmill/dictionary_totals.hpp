@@ -43,7 +43,7 @@ class DictionaryTotals {
   }
 
   void start(const rowmill_batch& input) {
-    if (fold_ == nullptr) return;
+    if (fold_ == nullptr || sizeof(Value) > max_value_bytes) return;
     for (const ColumnView& column : std::span(input.columns, input.column_count)) {
       if (column.codes == nullptr || column.values == 0 || column.values > slot_count) continue;
       const std::string_view first = stored_value(column, 0);
@@ -85,6 +85,7 @@ class DictionaryTotals {
 
  private:
   static constexpr size_t slot_count = 8192;
+  static constexpr size_t max_value_bytes = 128;
   // After so many keys from elsewhere, the job is taken to make its own.
   static constexpr size_t max_strangers = 256;
   // No job can have this view's address.

@@ -45,6 +45,14 @@ concept SetsUp = requires(Job job, Out out) { job.setup(out); };
 template <class Job, class Out>
 concept CleansUp = requires(Job job, Out out) { job.cleanup(out); };
 
+struct OptionalMembers {
+  int setup, cleanup, partition;
+};
+
+// A name is ambiguous in this if the job has it too, even where that member is private or overloaded.
+template <class Job>
+struct NameProbe : std::conditional_t<std::is_final_v<Job>, Nothing, Job>, OptionalMembers {};
+
 // The C ABI of a job, with its map and reduce inlined into the loop over a batch.
 template <class Job>
 class JobAdapter {
@@ -71,11 +79,16 @@ class JobAdapter {
   static_assert(
       Traits::reduces || !requires { &Job::reduce; }, "a job with a reduce needs `using Value = ...`");
   static_assert(
-      SetsUp<Job, JobEmitter> || SetsUp<Job, Output> || !requires { &Job::setup; },
-      "setup takes the job's Emitter& or an Output&");
+      SetsUp<Job, JobEmitter> || SetsUp<Job, Output> || requires { &NameProbe<Job>::setup; },
+      "setup must be public, and take the job's Emitter& or an Output&");
   static_assert(
-      CleansUp<Job, JobEmitter> || CleansUp<Job, Output> || !requires { &Job::cleanup; },
-      "cleanup takes the job's Emitter& or an Output&");
+      CleansUp<Job, JobEmitter> || CleansUp<Job, Output> || requires { &NameProbe<Job>::cleanup; },
+      "cleanup must be public, and take the job's Emitter& or an Output&");
+
+  static constexpr bool partitions = requires(Job job, Key key) { job.partition(key, uint32_t{}); };
+  static_assert(
+      partitions || requires { &NameProbe<Job>::partition; },
+      "partition must be public, and take a Key and the number of reducers");
 
   JobAdapter(const rowmill_host* host, const rowmill_job_setup& given)
       : declared_{.host = host,
@@ -99,7 +112,7 @@ class JobAdapter {
   }
 
   void choose_partitioner() {
-    if constexpr (requires { &Job::partition; }) {
+    if constexpr (partitions) {
       emitter_.partition_ = [this](Lent<Key> key) {
         return static_cast<int64_t>(job_.partition(Key(key), declared_.reducers));
       };
@@ -116,7 +129,8 @@ class JobAdapter {
     const bool keeps_state = declared_.map_only ? SetsUp<Job, Output> || CleansUp<Job, Output>
                                                 : SetsUp<Job, JobEmitter> || CleansUp<Job, JobEmitter>;
     const int64_t shape = (declared_.map_only ? ROWMILL_MAP_ONLY : 0) |
-                          (keeps_state ? ROWMILL_TASK_STATE : 0) |
+                          (keeps_state || declared_.whole_files ? ROWMILL_TASK_STATE : 0) |
+                          (declared_.whole_files ? ROWMILL_WHOLE_FILES : 0) |
                           (emitter_.partition_ ? ROWMILL_PARTITIONED : 0) |
                           (std::is_void_v<Order> ? 0 : ROWMILL_SECONDARY_ORDER);
     declared_.declare({.kind = ROWMILL_SHAPE, .numbers = {shape}});
@@ -143,8 +157,9 @@ class JobAdapter {
     });
   }
 
-  static int begin(const rowmill_host* host, void* job, uint32_t phase) {
-    return step(host, job, [phase](JobAdapter& self) {
+  static int begin(const rowmill_host* host, void* job, uint32_t phase, uint32_t task) {
+    return step(host, job, [=](JobAdapter& self) {
+      self.declared_.task = task;
       self.emits_ = phase == ROWMILL_MAPPING && !self.declared_.map_only;
       self.emits_ ? self.set_up(self.emitter_) : self.set_up(self.output_);
       self.in_task_ = true;

@@ -129,6 +129,9 @@ class Setup : public Source, public Destination {
   // value.
   void map_depends_only_on_columns() { state_.map_is_pure = true; }
 
+  // Makes each file one map task, so that one instance sees all of its records, in order.
+  void maps_whole_files() { state_.whole_files = true; }
+
   // For a job that has both kinds of map: runs the one that takes an Output, and no reduce.
   void skips_reduce() { state_.map_only = true; }
 

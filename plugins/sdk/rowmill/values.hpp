@@ -4,8 +4,8 @@
 
 #include <rowmill/abi.h>
 #include <rowmill/cells.hpp>
-#include <rowmill/fields.hpp>
 #include <rowmill/keys.hpp>
+#include <rowmill/value_traits.hpp>
 
 #include <cstddef>
 #include <span>
@@ -21,60 +21,14 @@ struct Nothing {};
 namespace detail {
 
 template <class T>
-concept View = std::is_same_v<T, std::string_view> || std::is_same_v<T, Cells> || std::is_pointer_v<T>;
-
-struct AnyMember {
-  template <class T>
-  operator T() const;
-};
-
-struct ViewMember {
-  template <View T>
-  operator T() const;
-};
-
-template <class T, size_t... Before>
-constexpr bool has_view_member_after(std::index_sequence<Before...> /*members*/) {
-  if constexpr (requires { T{(void(Before), AnyMember{})..., ViewMember{}}; }) {
-    return true;
-  } else if constexpr (sizeof...(Before) < 32 &&
-                       requires { T{(void(Before), AnyMember{})..., AnyMember{}}; }) {
-    return has_view_member_after<T>(std::make_index_sequence<sizeof...(Before) + 1>());
-  } else {
-    return false;
-  }
-}
-
-template <class T>
-constexpr bool points_elsewhere();
-
-template <class T>
-inline constexpr bool argument_points_elsewhere = false;
-template <template <class...> class Template, class... Arguments>
-inline constexpr bool argument_points_elsewhere<Template<Arguments...>> =
-    (0 + ... + points_elsewhere<std::remove_cvref_t<Arguments>>()) > 0;
-
-// Whether a copy of a T would still point at the original's memory.
-template <class T>
-constexpr bool points_elsewhere() {
-  if constexpr (View<T>) {
-    return true;
-  } else if constexpr (HasFields<T>) {
-    return argument_points_elsewhere<decltype(std::declval<T&>().fields())>;
-  } else if constexpr (std::is_aggregate_v<T>) {
-    return has_view_member_after<T>(std::index_sequence<>());
-  } else {
-    return argument_points_elsewhere<T>;
-  }
-}
-
-template <class T>
-concept PlainValue = std::is_trivially_copyable_v<T> && !points_elsewhere<T>();
+concept PlainValue = is_plain_value<T>();
 
 // structs.hpp defines it.
 template <class T>
 struct Packing {
-  static_assert(sizeof(T) == 0, "this Value travels as MessagePack: include <rowmill/structs.hpp>");
+  static_assert(sizeof(T) == 0,
+                "this Value is not known to hold only numbers: name its members with ROWMILL_FIELDS and, if "
+                "they are not all numbers, include <rowmill/structs.hpp>");
 };
 
 // The bytes of a value that is not plain, which may lie in `scratch`.
@@ -123,7 +77,7 @@ class Values {
     Iterator(const rowmill_bytes* at, rowmill_pulse* pulse) : at_(at), pulse_(pulse) {}
     T operator*() const { return detail::decode_value<T>(*at_); }
     Iterator& operator++() {
-      pulse_->beat = static_cast<uint32_t>(reinterpret_cast<uintptr_t>(++at_));
+      pulse_->value = static_cast<uint32_t>(reinterpret_cast<uintptr_t>(++at_));
       return *this;
     }
     Iterator operator++(int) { return std::exchange(*this, ++Iterator(*this)); }
@@ -139,7 +93,10 @@ class Values {
   Iterator begin() const { return {values_.data(), pulse_}; }
   Iterator end() const { return {values_.data() + values_.size(), pulse_}; }
   size_t size() const { return values_.size(); }
-  T operator[](size_t index) const { return detail::decode_value<T>(values_[index]); }
+  T operator[](size_t index) const {
+    pulse_->value = static_cast<uint32_t>(index);
+    return detail::decode_value<T>(values_[index]);
+  }
 
  private:
   std::span<const rowmill_bytes> values_;

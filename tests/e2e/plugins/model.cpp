@@ -226,3 +226,47 @@ struct Explode {
 };
 
 ROWMILL_JOB("explode", Explode)
+
+// Writes each number as a version of one cell, or with -D erase=true deletes its row.
+struct Versions {
+  using Key = int64_t;
+  using Value = Nothing;
+
+  explicit Versions(Setup& job)
+      : number(job.field<int64_t>(0)),
+        erases(job.param_as<bool>("erase", "false")),
+        cell(job.writes("cf:v")) {}
+
+  void map(const Row& record, Emitter<Value, Key>& out) const { out.emit(*record.get(number), {}); }
+  void reduce(Key timestamp, Values<Value> /*values*/, Output& out) const {
+    erases ? out.erase("other", cell) : out.put("row", cell, timestamp, timestamp);
+  }
+
+  Input<int64_t> number;
+  bool erases;
+  Target<Text> cell;
+};
+
+ROWMILL_JOB("versions", Versions)
+
+// For each task, its number, its file and its lines.
+struct Tasks {
+  explicit Tasks(Setup& job) : lines(job.writes_lines()) {
+    if (job.param_as<bool>("whole", "false")) job.maps_whole_files();
+  }
+
+  void map(const Row& record, Output& /*out*/) {
+    files.emplace(record.file());
+    ++records;
+  }
+  void cleanup(Output& out) const {
+    const std::string file = files.size() == 1 ? *files.begin() : "several";
+    out.write(lines, std::to_string(out.task()) + " " + file + " " + std::to_string(records));
+  }
+
+  TargetLines lines;
+  std::set<std::string> files;
+  int records = 0;
+};
+
+ROWMILL_JOB("tasks", Tasks)

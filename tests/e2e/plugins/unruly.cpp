@@ -28,6 +28,11 @@ void obey(std::string_view order, std::string_view phase, const rowmill::Context
   if (what == "kill" || (what == "kill once" && is_first_time("killed"))) std::raise(SIGKILL);
   if (what == "stop once" && is_first_time("stopped")) std::raise(SIGSTOP);
   if (what == "segfault") std::raise(SIGSEGV);
+  if (what == "segfault elsewhere") std::thread([] { std::raise(SIGSEGV); }).join();
+  for (int step = 0; what == "chatter" && step < 12; ++step) {
+    std::puts(std::string(size_t{4} << 20, 'x').c_str());
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  }
   if (what == "abort") std::abort();
   if (what == "exit") std::exit(3);
   if (what == "recurse") recurse(0);

@@ -223,7 +223,7 @@ Outcome run_import(const Lines& contents, const Settings& parameters, Request re
     void* instance = nullptr;
     host.check(job.create(&host.abi, &setup, &instance));
     Held made(instance, job.destroy);
-    host.check(job.begin(&host.abi, instance, phase));
+    host.check(job.begin(&host.abi, instance, phase, 0));
     return made;
   };
   std::map<std::string, Lines> groups;

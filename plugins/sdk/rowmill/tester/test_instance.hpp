@@ -188,7 +188,7 @@ class TestInstance {
 
   const TestCase& test_;
   TestResult& result_;
-  rowmill_pulse pulse_{ROWMILL_NO_RECORD, 0};
+  rowmill_pulse pulse_{ROWMILL_NO_RECORD, 0, 0};
   rowmill_host host_{.self = this,
                      .pulse = &pulse_,
                      .fail = tell<&TestInstance::fail>,

@@ -94,7 +94,7 @@ class TestRun {
     const rowmill_origin origin{input, place.is_table() ? to_abi("") : to_abi(place.name)};
 
     TestInstance task = construct();
-    task.call({}, job_.begin, task.job(), uint32_t{ROWMILL_MAPPING});
+    task.call({}, job_.begin, task.job(), uint32_t{ROWMILL_MAPPING}, map_tasks_++);
     task.call([&](uint32_t record) { return records[record].place; }, job_.map, task.job(), &batch, &origin);
     task.call({}, job_.end, task.job());
     count("MAP_INPUT_RECORDS", records.size());
@@ -150,7 +150,7 @@ class TestRun {
 
   void reduce(const std::vector<Group>& groups) {
     TestInstance task = construct();
-    task.call({}, job_.begin, task.job(), uint32_t{ROWMILL_REDUCING});
+    task.call({}, job_.begin, task.job(), uint32_t{ROWMILL_REDUCING}, reduce_tasks_++);
     for (const Group& group : groups) {
       const rowmill_bytes key = to_abi(group.key);
       const size_t end = group.values.size();
@@ -170,6 +170,8 @@ class TestRun {
   uint32_t reducers_;
   uint32_t shape_ = 0;
   std::vector<EmittedRecord> emitted_;
+  uint32_t map_tasks_ = 0;
+  uint32_t reduce_tasks_ = 0;
   TestResult result_;
 };
 
