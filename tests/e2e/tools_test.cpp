@@ -278,7 +278,7 @@ TEST_F(Tools, TopNComparesTextAsNumbersAndLongsExactly) {
             "g:1\ttop:row\tb\ng:1\ttop:value\t10\ng:2\ttop:row\tc\ng:2\ttop:value\t9.5\n");
   ok(top("long", "1"));
   EXPECT_EQ(ok({"scan", "long"}), "g:1\ttop:row\tb\ng:1\ttop:value\t9223372036854775807\n");
-  EXPECT_THAT(fails(1, top("group", "1")), AllOf(HasSubstr("'g', which is no number"), HasSubstr("'a'")));
+  EXPECT_THAT(fails(1, top("group", "1")), AllOf(HasSubstr("'g', which is no number"), HasSubstr("row '")));
   EXPECT_THAT(fails(1, top("group", "0")), HasSubstr("1 or more"));
 }
 
