@@ -1,0 +1,3 @@
+foreach(topic protocol rows admin jobs faults package)
+  rowmill_python_test(Python.${topic} test_${topic}.py)
+endforeach()
