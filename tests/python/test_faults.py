@@ -14,6 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+import zmq
 
 import rowmill
 from conftest import fill_pages
@@ -170,16 +171,28 @@ assert table.count() == 0
     assert table.count() == 1
 
 
+def interrupt() -> None:
+    raise KeyboardInterrupt
+
+
+def test_ctrl_c_spares_the_session(table: Table[str], monkeypatch: pytest.MonkeyPatch) -> None:
+    fill_pages(table)
+    scan = table.scan()
+    lose_answer(monkeypatch, wire.RowCount, interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        table.count()
+    assert len(list(scan)) == 40
+
+
 def test_ctrl_c_that_costs_an_answer_hangs_nothing(
     table: Table[str], monkeypatch: pytest.MonkeyPatch
 ) -> None:
     batch = table.batch()
-    batch.put("r", {"g:a": "1"})
-    lose_answer(monkeypatch, wire.Done, lambda: signal.raise_signal(signal.SIGINT))
-    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
-    with pytest.raises(KeyboardInterrupt):
+    batch.put("r", {"f:int": 1})
+    receive = zmq.Socket.recv
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(zmq.Socket, "recv", lambda *given: receive(*given) and interrupt())
         batch.flush()
-    signal.signal(signal.SIGINT, usual)
     batch.flush()
     assert len(table.get_cells("r")) == 1
 

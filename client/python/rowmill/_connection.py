@@ -177,7 +177,11 @@ class Connection:
             self._unanswered[request_id] = pending
             self._link.send(pending.frame)
         except BaseException:
-            self._link.lost = True
+            # After Ctrl-C it may or may not have gone. A new link settles that for a write or a job.
+            if request.recovery in (Recovery.WRITE, Recovery.CHANGE):
+                self._link.lost = True
+            else:
+                self._unanswered.pop(request_id, None)
             raise
         return pending
 
@@ -200,13 +204,8 @@ class Connection:
         return True
 
     def _receive(self) -> None:
-        try:
-            for request_id, message in self._link.received():
-                self._deliver(request_id, message)
-        except BaseException:
-            # Ctrl-C may have cost an answer. A new link asks for each again.
-            self._link.lost = True
-            raise
+        for request_id, message in self._link.received():
+            self._deliver(request_id, message)
         self._close_unwanted_scans()
 
     def _deliver(self, request_id: int, message: wire.Message) -> None:

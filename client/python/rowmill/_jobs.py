@@ -114,6 +114,8 @@ def _stop(connection: Connection, running: Pending[JobStatus]) -> None:
         if not connection.wait(running, until=lambda: running.news is not None):
             connection.send(wire.KillJob(running.news.id))
             connection.wait(running)
+        if isinstance(running.answer, Error) and running.news is not None:
+            connection.call(wire.WatchJob(running.news.id))  # It is ending with the session that was lost.
 
 
 def launch(

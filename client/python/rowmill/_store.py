@@ -140,7 +140,7 @@ class Store:
         self,
         job: str,
         inputs: Places,
-        outputs: Places = (),
+        outputs: Places,
         *,
         progress: JobProgress | None = None,
         **options: Unpack[JobOptions],
@@ -152,7 +152,7 @@ class Store:
         finally:
             self._session.forget_schemas()
 
-    def start(self, job: str, inputs: Places, outputs: Places = (), **options: Unpack[JobOptions]) -> Job:
+    def start(self, job: str, inputs: Places, outputs: Places, **options: Unpack[JobOptions]) -> Job:
         """Returns once the job has been accepted. It runs on when this client has gone."""
         request = request_of(job, inputs, outputs, options)
         return self.job(launch(self._session.connection, request, None, detach=True).id)
