@@ -12,4 +12,5 @@ endforeach()
 install(FILES ${templates} DESTINATION ${ROWMILL_TEMPLATE_DIR})
 
 add_subdirectory(formats)
+add_subdirectory(gateways)
 add_subdirectory(jobs)

@@ -24,7 +24,7 @@ MAY_USE: dict[str, tuple[str, ...]] = {
     "plugins/sdk/": PUBLIC,
     "plugins/formats/": PUBLIC,
     "plugins/jobs/": PUBLIC,
-    "plugins/gateways/": (*PUBLIC, "client/"),
+    "plugins/gateways/": (*PUBLIC, "client/library/", "kernel/base/", "kernel/wire/"),
 }
 CONFINED_LIBRARIES = {"caf/": "CAF", "zmq": "ZeroMQ"}
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)[>"]')

@@ -1,4 +1,5 @@
-// rowmilld [--data DIR] [--config FILE] [--on-demand]: the daemon. The rowmill command starts it.
+// rowmilld [--data DIR] [--config FILE] [--KEY VALUE]... [--on-demand]: the daemon. The rowmill command
+// starts it. KEY is one of the file's, and beats it.
 //
 // With --on-demand it ends after its last session, and tells its starter through descriptor 3 either "ready"
 // or why it could not start.
@@ -9,11 +10,14 @@
 
 #include <csignal>
 #include <cstdio>
+#include <list>
 #include <span>
 #include <thread>
 
 #include "actors/daemon/job_files.hpp"
 #include "actors/daemon/log.hpp"
+#include "actors/gateway/listener.hpp"
+#include "actors/gateway/supervisor.hpp"
 #include "actors/master.hpp"
 #include "kernel/base/installation.hpp"
 #include "kernel/config/config.hpp"
@@ -33,6 +37,7 @@ constexpr unsigned shutdown_seconds = 4;
 
 Config read_arguments(std::span<char*> arguments) {
   std::optional<fs::path> data;
+  std::map<std::string_view, std::string_view> flags;
   Config config;
   for (size_t index = 0; index < arguments.size(); ++index) {
     const std::string_view flag = arguments[index];
@@ -40,10 +45,13 @@ Config read_arguments(std::span<char*> arguments) {
       data = arguments[++index];
     } else if (flag == "--config" && index + 1 < arguments.size()) {
       config = Config::read(arguments[++index]);
+    } else if (flag.starts_with("--") && flag != "--on-demand" && index + 1 < arguments.size()) {
+      flags[flag.substr(2)] = arguments[++index];
     } else if (flag != "--on-demand") {
       throw Error(ErrorCode::invalid, "start the daemon with `rowmill serve`");
     }
   }
+  for (const auto& [key, text] : flags) config.set(key, text);
   if (data) config.data = *data;
   if (config.cores == 0) config.cores = available_cores();
   return config;
@@ -121,6 +129,10 @@ void run_actors(const Node& node, const sigset_t& signals) {
 }
 
 void serve(const Config& config, bool on_demand) {
+  std::map<std::string, Descriptor> listeners;
+  for (const auto& [name, gateway] : config.gateways) {
+    if (!gateway.address.empty()) listeners[name] = listen_for(name, gateway);
+  }
   if (!on_demand && wire::StoreFolder::create(config.data))
     log_info("made a new store in " + config.data.string());
   wire::StoreFolder folder(config.data);
@@ -144,6 +156,9 @@ void serve(const Config& config, bool on_demand) {
   environment.make_folder(work_folder(folder));
   WorkerPool workers(folder, transport, config.cores);
   transport.listen(folder.endpoint(), max_waiting_bytes);
+  std::list<GatewaySupervisor> gateways;
+  for (auto& [name, listener] : listeners)
+    gateways.emplace_back(name, config.gateways.at(name), std::move(listener), folder.path(), plugins);
   run_actors({config, folder, transport, store, coordinator, catalog, snapshots, plugins, workers, history,
               on_demand},
              signals);

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <poll.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -10,6 +9,7 @@
 #include <csignal>
 #include <thread>
 
+#include "actors/daemon/memory_file.hpp"
 #include "kernel/base/descriptor.hpp"
 #include "kernel/base/environment.hpp"
 #include "kernel/base/installation.hpp"
@@ -22,18 +22,6 @@ constexpr int patience_seconds = 5;
 // The machine may only have been busy.
 constexpr int64_t hang_remembered_milliseconds = 10 * 60 * 1000;
 constexpr size_t most_at_once = 8;
-
-class MemoryFile {
- public:
-  MemoryFile() : file_(::memfd_create("inspection", MFD_CLOEXEC)) {
-    if (!file_) throw Error::from_errno("cannot make a file in memory");
-  }
-  int descriptor() const { return file_.get(); }
-  std::string path() const { return fmt::format("/proc/self/fd/{}", file_.get()); }
-
- private:
-  Descriptor file_;
-};
 
 // Returns the child's status, or nothing if it had to be killed. Whatever it has started goes too.
 std::optional<int> await_end(pid_t child) {

@@ -42,8 +42,10 @@ void inspect(const InspectionRequest& request, InspectionReport& report) {
   const rowmill_job* job = nullptr;
   if (request.kind == loader::PluginKind::job) {
     job = &loader::load_job(request.plugin);
-  } else {
+  } else if (request.kind == loader::PluginKind::format) {
     loader::load_format(request.plugin);
+  } else {
+    loader::load_gateway(request.plugin);
   }
   report.loads = true;
   std::ranges::set_difference(loaded_libraries(), known, std::back_inserter(report.found_libraries));

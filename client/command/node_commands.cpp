@@ -9,7 +9,13 @@
 namespace rowmill::command {
 namespace {
 
-constexpr Parameter serve_options[] = {{"--config", "FILE", "Settings, in TOML"}};
+constexpr Parameter serve_options[] = {
+    {"--config", "FILE", "Settings, in TOML"},
+    {"--thrift", "HOST:PORT", "Serve HBase's Thrift clients there"},
+    {"--thrift-allow", "NETWORK,...", "Serve only these, such as 10.0.0.0/8; needed off loopback"},
+    {"--thrift-max-message", "SIZE", "The largest Thrift message; 64M by default"},
+    {"--thrift-max-connections", "N", "How many Thrift connections may be open; 1000 by default"},
+    {"--thrift-max-scanners", "N", "How many Thrift scanners may be open; 1000 by default"}};
 constexpr Parameter status_options[] = {
     {"--wait-healthy", "", "Return once every region is in sync, which on one node is at once"}};
 
@@ -27,6 +33,11 @@ void serve(Invocation& call) {
     const std::string file = call.arguments.text("--config");
     if (::access(file.c_str(), R_OK) != 0) throw Error::from_errno("cannot read " + file);
     words.insert(words.end(), {"--config", file});
+  }
+  for (const Parameter& option : std::span(serve_options).subspan(1)) {
+    if (!call.arguments.has(option.name)) continue;
+    words.insert(words.end(),
+                 {std::string(option.name), fmt::to_string(fmt::join(call.arguments.all(option.name), ","))});
   }
   // Otherwise the file may name the folder, and only the daemon reads it.
   if (!configured || call.store.named()) {

@@ -9,7 +9,7 @@
 
 namespace rowmill::loader {
 
-enum class PluginKind : uint8_t { job = 1, format = 2 };
+enum class PluginKind : uint8_t { job = 1, format = 2, gateway = 3 };
 
 std::string_view kind_name(PluginKind kind);
 

@@ -52,5 +52,6 @@ const Table& load(const PluginFile& file) {
 
 const rowmill_job& load_job(const PluginFile& file) { return load<rowmill_job>(file); }
 const rowmill_format& load_format(const PluginFile& file) { return load<rowmill_format>(file); }
+const rowmill_gateway& load_gateway(const PluginFile& file) { return load<rowmill_gateway>(file); }
 
 }  // namespace rowmill::loader

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <rowmill/abi.h>
+#include <rowmill/gateway_abi.h>
 #include <rowmill/fields.hpp>
 
 #include <memory>
@@ -28,5 +28,6 @@ struct PluginFile {
 // ends, since its batches may be anywhere. Throws `invalid`, naming any symbol or library that is missing.
 const rowmill_job& load_job(const PluginFile& file);
 const rowmill_format& load_format(const PluginFile& file);
+const rowmill_gateway& load_gateway(const PluginFile& file);
 
 }  // namespace rowmill::loader

@@ -1,0 +1,113 @@
+#include "plugins/gateways/thrift/java_regex.hpp"
+
+#include <fmt/format.h>
+
+#include <rowmill/text.hpp>
+
+#include "plugins/gateways/thrift/refusal.hpp"
+
+namespace rowmill::thrift {
+namespace {
+
+// The number in the `digits` hexadecimal digits after a two-byte `escape` at the start of `text`.
+std::optional<uint32_t> code_after(std::string_view escape, size_t digits, std::string_view text) {
+  if (!text.starts_with(escape) || text.size() < escape.size() + digits) return std::nullopt;
+  const char* end = text.data() + escape.size() + digits;
+  uint32_t code = 0;
+  return std::from_chars(end - digits, end, code, 16).ptr == end ? std::optional(code) : std::nullopt;
+}
+
+class Translation {
+ public:
+  Translation(std::string_view pattern, bool over_bytes) : rest_(pattern), over_bytes_(over_bytes) {}
+
+  std::string of_regex() && {
+    while (!rest_.empty()) step();
+    return std::move(ours_);
+  }
+
+  std::string of_literal() && {
+    while (!rest_.empty()) copy_quoted();
+    return std::move(ours_);
+  }
+
+ private:
+  bool take(std::string_view start) {
+    if (!rest_.starts_with(start)) return false;
+    rest_.remove_prefix(start.size());
+    return true;
+  }
+
+  void step() {
+    if (take("\\Q")) {
+      while (!rest_.empty() && !take("\\E")) copy_quoted();
+    } else if (const auto byte = code_after("\\x", 2, rest_)) {
+      add_code_point(*byte, 4);
+    } else if (const auto unit = code_after("\\u", 4, rest_)) {
+      if (*unit >= 0xD800 && *unit < 0xE000) refuse_feature("surrogates in a regex; write \\x{...}");
+      add_code_point(*unit, 6);
+    } else if (take("\\")) {
+      if (rest_.starts_with('v') || rest_.starts_with('0')) refuse_feature("\\v or octal escapes in a regex");
+      ours_ += '\\';
+      if (!rest_.empty()) copy_character();
+    } else if (in_class_ && (rest_.starts_with('[') || rest_.starts_with("&&"))) {
+      refuse_feature("a union or intersection of character classes in a regex; write one class");
+    } else if (take("[")) {
+      in_class_ = true;
+      ours_ += take("^") ? "[^" : "[";
+      if (take("]")) ours_ += "\\]";
+    } else {
+      if (rest_.starts_with(']')) in_class_ = false;
+      copy_character();
+    }
+  }
+
+  void add_code_point(uint32_t code, size_t source_bytes) {
+    ours_ += code < 0x80 ? fmt::format("\\x{:02X}", code) : fmt::format("\\x{{{:X}}}", code);
+    rest_.remove_prefix(source_bytes);
+  }
+
+  void copy_quoted() {
+    if (std::ispunct(static_cast<uint8_t>(rest_[0])) != 0) ours_ += '\\';
+    copy_character();
+  }
+
+  void copy_character() {
+    const size_t size = std::max<size_t>(utf8_character_size(rest_), 1);
+    if (over_bytes_ && size > 1) {
+      const auto lead = static_cast<uint8_t>(rest_[0]);
+      if (lead > 0xC3) refuse_feature("a regex with characters that its charset lacks");
+      return add_code_point((lead & 3U) << 6 | (static_cast<uint8_t>(rest_[1]) & 0x3FU), size);
+    }
+    ours_ += rest_.substr(0, size);
+    rest_.remove_prefix(size);
+  }
+
+  std::string_view rest_;
+  bool over_bytes_;
+  bool in_class_ = false;
+  std::string ours_;
+};
+
+}  // namespace
+
+std::string regex_from_java(const JavaRegex& regex) {
+  using enum JavaRegex::Flag;
+  if ((regex.flags & ~(unix_lines | case_insensitive | multiline | literal | dot_all | unicode_case)) != 0)
+    refuse_feature("the regex flags COMMENTS, CANON_EQ and UNICODE_CHARACTER_CLASS");
+  const bool over_bytes = regex.charset == "ISO-8859-1";
+  if (!over_bytes && regex.charset != "UTF-8")
+    refuse_feature("regexes in the charset " + quote(regex.charset));
+
+  std::string ours;
+  if ((regex.flags & case_insensitive) != 0) ours += "(?i)";
+  if ((regex.flags & multiline) != 0) ours += "(?m)";
+  if ((regex.flags & dot_all) == 0) ours += "(?-s)";
+  Translation translation(regex.pattern, over_bytes);
+  ours +=
+      (regex.flags & literal) != 0 ? std::move(translation).of_literal() : std::move(translation).of_regex();
+  if (over_bytes) ours += match_bytes;
+  return ours;
+}
+
+}  // namespace rowmill::thrift

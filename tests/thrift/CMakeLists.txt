@@ -1,0 +1,3 @@
+rowmill_python_test(ThriftHappybase happybase_test.py)
+rowmill_python_test(Thrift2 thrift2_test.py java_filter_test.py)
+rowmill_python_test(ThriftGuards guards_test.py)
