@@ -137,8 +137,12 @@ def test_the_connection_outlasts_unknown_and_malformed_calls(server: Server) -> 
     incomplete = call(b"put", field(1, STRING, string(b"t")) + field(2, STRUCT, STOP) + STOP)
     mistyped = call(b"getRow", field(1, I32, bytes(4)) + STOP)
     for frame in (lambda request: request, string):
-        replies = exchange(server, b"".join(map(frame, [unknown, incomplete, mistyped, call(b"getClusterId")])))
-        assert re.search(rb"(?s)support the Thrift call 'grant'.*put: an arg.*getRow: an arg.*rowmill-", replies)
+        replies = exchange(
+            server, b"".join(map(frame, [unknown, incomplete, mistyped, call(b"getClusterId")]))
+        )
+        assert re.search(
+            rb"(?s)support the Thrift call 'grant'.*put: an arg.*getRow: an arg.*rowmill-", replies
+        )
 
 
 def test_the_old_binary_form_is_served_and_http_is_not(server: Server) -> None:

@@ -82,7 +82,10 @@ CASES = {
     "first key": (java("FirstKeyOnlyFilter"), [A1, B, LINES, QUOTE, ACCENT]),
     "timestamps": (java("TimestampsFilter", varint(300) + varint(5)), [B]),
     "column value": (java("ColumnValueFilter", *IS_ONE), [A1]),
-    "single column": (java("SingleColumnValueFilter", *IS_ONE, False, True), [*EVERYTHING[:3], *EVERYTHING[4:]]),
+    "single column": (
+        java("SingleColumnValueFilter", *IS_ONE, False, True),
+        [*EVERYTHING[:3], *EVERYTHING[4:]],
+    ),
     "excluded": (java("SingleColumnValueExcludeFilter", message(*IS_ONE, True, True)), [A2, A3]),
     "dependent": (java("DependentColumnFilter", message(NO_OP), b"g", b"x", True), [A1, A2]),
     "ranges": (
@@ -93,7 +96,11 @@ CASES = {
     "nothing": (java("FilterAllFilter"), []),
     "empty list": (java("FilterList", ANY), EVERYTHING),
     "lists": (
-        java("FilterList", ALL, [java("FilterList", ANY, [prefix(b"b"), prefix(b"c")]), java("KeyOnlyFilter", 0)]),
+        java(
+            "FilterList",
+            ALL,
+            [java("FilterList", ANY, [prefix(b"b"), prefix(b"c")]), java("KeyOnlyFilter", 0)],
+        ),
         ["b f:x=", LINES],
     ),
     "skip": (java("SkipFilter", compare("Qualifier", EQUAL, binary(b"x"))), [B]),

@@ -95,11 +95,15 @@ def test_conditions(client: TClient, table: bytes) -> None:
 
 
 def test_scanners(client: TClient, table: bytes) -> None:
-    client.putMultiple(table, [put(row, {b"f:a": b"", b"g:a": b""}, timestamp=5) for row in (b"a", b"b", b"c")])
+    client.putMultiple(
+        table, [put(row, {b"f:a": b"", b"g:a": b""}, timestamp=5) for row in (b"a", b"b", b"c")]
+    )
     scanner = client.openScanner(table, v2.Scan(b"b", cells_per_result=1))
     client.deleteSingle(table, v2.Delete(b"c"))
     results = client.getScannerRows(scanner, 1) + client.getScannerRows(scanner, 9)
-    assert [(row.key, row.partial) for row in results] == [(k, p) for k in (b"b", b"c") for p in (True, False)]
+    assert [(row.key, row.partial) for row in results] == [
+        (k, p) for k in (b"b", b"c") for p in (True, False)
+    ]
     assert client.getScannerRows(scanner, 1) == []
     client.closeScanner(scanner)
     with pytest.raises(v2.BadArgument):
