@@ -11,7 +11,9 @@
 namespace rowmill::actors {
 namespace {
 
-constexpr size_t page_bytes = size_t{1} << 20;
+// A long scan's pages start small and double, since its reader may want only a few rows.
+constexpr size_t first_page_bytes = size_t{32} << 10;
+constexpr size_t max_page_bytes = size_t{1} << 20;
 constexpr size_t short_scan_rows = 1000;
 constexpr size_t count_steps = 100;
 constexpr std::chrono::milliseconds progress_interval{100};
@@ -28,7 +30,8 @@ std::shared_ptr<const storage::TableSnapshot> pin(const catalog::Catalog& catalo
 Pager::Pager(const catalog::Catalog& catalog, const wire::Scan& request)
     : scan_(request.scan),
       unread_(request.rows.rbegin(), request.rows.rend()),
-      rows_left_(request.limit.value_or(UINT64_MAX)) {
+      rows_left_(request.limit.value_or(UINT64_MAX)),
+      page_bytes_(is_short(request) ? max_page_bytes : first_page_bytes) {
   if (!unread_.empty()) {
     std::ranges::for_each(unread_, check_row_key);
     scan_.range = {*std::ranges::min_element(unread_), *std::ranges::max_element(unread_) + '\0'};
@@ -48,6 +51,7 @@ Batch Pager::take_page() {
 }
 
 Batch Pager::read_page() {
+  const size_t page_bytes = std::exchange(page_bytes_, std::min(2 * page_bytes_, max_page_bytes));
   CellPageBuilder page;
   while (in_row_ || next_row()) {
     for (const std::span cells = rows_->cells(); next_cell_ < cells.size(); ++next_cell_) {

@@ -30,6 +30,7 @@ class Pager {
   std::vector<std::string> unread_;  // of the rows that were asked for by name, last first
   std::optional<storage::RowScanner> rows_;
   uint64_t rows_left_;
+  size_t page_bytes_;
   std::optional<Batch> page_;
   size_t next_cell_ = 0;
   bool in_row_ = false;

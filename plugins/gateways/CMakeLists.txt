@@ -19,4 +19,6 @@ set_source_files_properties(${structures} PROPERTIES COMPILE_OPTIONS -w)
 rowmill_sources(sources thrift)
 rowmill_plugin(thrift SOURCES ${sources} ${structures}
   LIBRARIES rowmill_client PkgConfig::thrift PkgConfig::re2)
+# Thrift's headers cast any byte that arrives to an enumeration, and only then refuse it.
+target_compile_options(thrift-plugin PRIVATE -fno-sanitize=enum)
 target_include_directories(thrift-plugin SYSTEM PRIVATE ${generated})

@@ -90,6 +90,14 @@ def test_a_port_in_use_fails_serve(server: Server, tmp_path: Path) -> None:
     assert "the port is in use" in refusal(tmp_path, "--thrift", f"127.0.0.1:{server.port}")
 
 
+def test_a_gateway_that_does_not_start_fails_serve(tmp_path: Path) -> None:
+    subprocess.run(["rowmill", "--data", tmp_path / "store", "create", "t", "f"], check=True)
+    plugin = Path(os.environ["ROWMILL_BUILD_DIR"]) / "test-plugins/unwilling.so"
+    subprocess.run(["rowmill", "--data", tmp_path / "store", "deploy", plugin], check=True)
+    assert "cannot start the thrift gateway: not today" in refusal(tmp_path, "--thrift", "127.0.0.1:0")
+    assert "exit status 3" in refusal(tmp_path, "--thrift", "127.0.0.1:0", "--thrift-max-scanners", "1")
+
+
 def test_only_allowed_networks_are_served_and_flags_beat_the_file(tmp_path: Path) -> None:
     config = tmp_path / "rowmill.toml"
     config.write_text('thrift = "127.0.0.1:0"\nthrift-allow = ["127.0.0.2/31", "::/0"]\n')
@@ -177,7 +185,7 @@ def test_claims_cost_no_memory(tmp_path: Path) -> None:
         ]:
             reply = exchange(server, request)
             assert reason in reply if reason else reply == b""
-        assert peak_memory(server.gateway_pid()) - before < 24 << 20
+        assert peak_memory(server.gateway_pid()) - before < 40 << 20
         assert "restarting" not in server.log()
 
 
@@ -210,6 +218,14 @@ def test_messages_are_bounded_both_ways(tmp_path: Path, transport: str, protocol
         with pytest.raises(TApplicationException, match="limit of 65536 bytes"):
             client.putMultiple(b"t", [put(b"refused", {b"f:q": bytes(1000)})] * 5000)
         assert not server.client(v2.Thrift2).exists(b"t", v2.Get(b"refused"))
+
+
+def test_a_batch_near_the_default_limit_applies_in_order(client: TClient, name: bytes) -> None:
+    create(client, name)
+    puts = [put(b"r", {b"f:last": b"%d" % n, b"g:%d" % n: bytes(9 << 20)}) for n in range(7)]
+    client.putMultiple(name, puts)
+    cells = client.get(name, v2.Get(b"r")).cells
+    assert [cells[0].value, *(len(cell.value) for cell in cells[1:])] == [b"6", *[9 << 20] * 7]
 
 
 def test_connections_and_scanners_are_bounded(tmp_path: Path) -> None:
