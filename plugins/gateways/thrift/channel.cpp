@@ -178,7 +178,8 @@ void Channel::receive(size_t size, bool patiently) {
     const size_t room = std::clamp(had, least_read_bytes, most_kept_bytes);
     const ssize_t got = TEMP_FAILURE_RETRY(::recv(socket(), input_.extend(room), room, 0));
     input_.resize(had + static_cast<size_t>(std::max<ssize_t>(got, 0)));
-    if (got <= 0 && !(got < 0 && errno == EAGAIN && patiently)) throw Hangup();
+    const bool is_idle = patiently && got < 0 && errno == EAGAIN;
+    if (got <= 0 && !is_idle) throw Hangup();
   }
 }
 

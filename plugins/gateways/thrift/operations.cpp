@@ -37,10 +37,11 @@ std::vector<ColumnSelector> columns_to_read(std::vector<ColumnSelector> named) {
   std::vector<ColumnSelector> columns;
   std::set<std::string> settled;
   std::set<std::string> by_column;
-  for (auto column = named.rbegin(); column != named.rend(); ++column) {
-    if (settled.contains(column->family)) continue;
-    (column->qualifier ? by_column : settled).insert(column->family);
-    if (column->qualifier || !by_column.contains(column->family)) columns.push_back(std::move(*column));
+  std::ranges::reverse(named);
+  for (ColumnSelector& column : named) {
+    if (settled.contains(column.family)) continue;
+    (column.qualifier ? by_column : settled).insert(column.family);
+    if (column.qualifier || !by_column.contains(column.family)) columns.push_back(std::move(column));
   }
   return columns;
 }
