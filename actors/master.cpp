@@ -81,10 +81,11 @@ class Master final : public caf::event_based_actor {
     if (frame.is<Goodbye>()) return handle(Goodbye{}, reply);
     if (ending_) throw Error(ErrorCode::unavailable, "the daemon is shutting down");
     if (handle_one_of<Scan, Mutate, Operate, NextPage, CloseScan, CountRows, FlushTable, CompactTable, RunJob,
-                      KillJob, DetachJob, WatchJob, Hello>(frame, reply) ||
+                      KillJob, WatchJob, Hello>(frame, reply) ||
         inform(node_, frame, reply)) {
       return;
     }
+    if (frame.is<DetachJob>()) detach(frame.as<DetachJob>());
     regions_.forget_dropped();
     spawn_errand(system(), node_, {{}, frame, reply});
   }
@@ -181,13 +182,9 @@ class Master final : public caf::event_based_actor {
 
   void handle(const wire::WatchJob& request, const Reply& reply) { node_.history.watch(request.id, reply); }
 
-  // Its id is given out only once a restart would know it.
-  void handle(const wire::DetachJob& request, const Reply& reply) {
+  // An errand answers, once the history has the job.
+  void detach(const wire::DetachJob& request) {
     if (const auto job = jobs_.find(request.id); job != jobs_.end()) job->second.owner.reset();
-    system().spawn<caf::detached>([&history = node_.history, reply] {
-      history.save();
-      reply.send(wire::Done{});
-    });
   }
 
   void handle(const wire::KillJob& request, const Reply& reply) {

@@ -112,6 +112,11 @@ wire::JobList answer(const Node& node, const wire::ListJobs& request) {
   return {node.history.list(request.id)};
 }
 
+wire::Done answer(const Node& node, const wire::DetachJob& /*request*/) {
+  node.history.save();
+  return {};
+}
+
 wire::JobLog answer(const Node& node, const wire::ReadJobLog& request) {
   return {node.history.read_log(request.id)};
 }
@@ -159,8 +164,8 @@ void administer(const Node& node, const wire::Frame& frame, const Reply& reply) 
   using namespace wire;
   if (!answer_one_of<CreateTable, AlterTable, SplitTable, SetTableEnabled, DropTable, TruncateTable,
                      CreateSnapshot, ListSnapshots, RestoreSnapshot, CloneSnapshot, ExportSnapshot,
-                     ImportSnapshot, DropSnapshot, CheckStore, ListPlugins, DeployPlugin, ReadJobLog>(
-          node, frame, reply)) {
+                     ImportSnapshot, DropSnapshot, CheckStore, ListPlugins, DeployPlugin, DetachJob,
+                     ReadJobLog>(node, frame, reply)) {
     throw Error(ErrorCode::invalid, "unknown type of message " + quote(frame.type()));
   }
 }
