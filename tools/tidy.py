@@ -3,10 +3,12 @@
 Usage, from the root of the repository: tidy.py BUILD_FOLDER FILE...
 Headers among the files are checked through the .cpp files that include them. A pass is remembered in the
 user's cache folder, under a hash of clang-tidy, its settings, the compile command and every file read.
+With TIDY_DEADLINE, in seconds since the Unix epoch, the latest changed go first and none starts after it.
 """
 
 import hashlib
 import json
+import math
 import os
 import subprocess
 import sys
@@ -20,6 +22,7 @@ from pathlib import Path
 TIDY = "clang-tidy-19"
 ROOT = Path.cwd()
 CORES = len(os.sched_getaffinity(0))
+DEADLINE = float(os.environ.get("TIDY_DEADLINE") or math.inf)
 PASSES = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "rowmill" / "tidy"
 
 Commands = dict[Path, list[dict[str, str]]]
@@ -63,7 +66,17 @@ def pass_marker(source: Path, commands: list[dict[str, str]], read: set[Path], v
     return PASSES / hashlib.sha256(text.encode()).hexdigest()
 
 
-def check(build: Path, source: Path, marker: Path) -> bool:
+def change_ranks() -> dict[Path, int]:
+    """The higher, the later a commit has changed the file."""
+    log = ["git", "log", "--reverse", "--name-only", "--format="]
+    names = subprocess.run(log, capture_output=True, text=True, check=False).stdout.splitlines()
+    return {ROOT / name: rank for rank, name in enumerate(names)}
+
+
+def check(build: Path, source: Path, marker: Path) -> bool | None:
+    """None if it is too late to start."""
+    if time.time() > DEADLINE:
+        return None
     started = time.monotonic()
     run = subprocess.run([TIDY, "--quiet", "-p", build, source], capture_output=True, text=True, check=False)
     passed = run.returncode == 0
@@ -87,12 +100,17 @@ def main() -> None:
     markers = {source: pass_marker(source, commands[source], read[source], version) for source in sources}
     # The largest go first, so that the cores finish together.
     due = sorted((source for source in sources if not markers[source].exists()), key=lambda s: -len(read[s]))
+    if DEADLINE < math.inf:
+        ranks = change_ranks()
+        due.sort(key=lambda source: -ranks.get(source, math.inf))
     PASSES.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(CORES) as pool:
-        failures = list(pool.map(lambda source: check(build, source, markers[source]), due)).count(False)
-    print(
-        f"checked {len(due)} files, of which {failures} failed; {len(sources) - len(due)} had passed before"
-    )
+        outcomes = list(pool.map(lambda source: check(build, source, markers[source]), due))
+    failures, left = outcomes.count(False), outcomes.count(None)
+    earlier = len(sources) - len(due)
+    print(f"checked {len(due) - left} files, of which {failures} failed; {earlier} had passed before")
+    if left:
+        print(f"the deadline left {left} files unchecked, those that have gone longest without a change")
     sys.exit(failures > 0)
 
 
