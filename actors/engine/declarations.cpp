@@ -98,15 +98,18 @@ Target target_of(const rowmill_declaration& declaration, const JobSetup& setup) 
   return target;
 }
 
-void check_parameters(const std::vector<DeclaredParameter>& declared, const JobSetup& setup) {
+void check_given(const std::map<std::string, std::string>& given,
+                 const std::vector<DeclaredParameter>& declared, bool are_side_files) {
   std::vector<std::string> names;
   for (const DeclaredParameter& parameter : declared) {
-    if (!parameter.is_side_file) names.push_back(parameter.name);
+    if (parameter.is_side_file == are_side_files) names.push_back(parameter.name);
   }
-  for (const auto& [name, value] : setup.parameters) {
+  const std::string_view noun = are_side_files ? "side file" : "parameter";
+  for (const auto& [name, value] : given) {
     if (std::ranges::find(names, name) != names.end()) continue;
-    refuse(fmt::format("the job has no parameter {}; {}{}", quote(name),
-                       names.empty() ? "it takes none" : "its parameters are ", fmt::join(names, ", ")));
+    refuse(fmt::format(
+        "the job has no {} {}; {}", noun, quote(name),
+        names.empty() ? "it takes none" : fmt::format("its {}s are {}", noun, fmt::join(names, ", "))));
   }
 }
 
@@ -158,7 +161,8 @@ bool Declarations::add_parameter(const rowmill_declaration& declaration) {
 }
 
 void Declarations::complete(const JobSetup& setup) {
-  check_parameters(parameters, setup);
+  check_given(setup.parameters, parameters, false);
+  check_given(setup.side_files, parameters, true);
   for (uint32_t output = 0; output < setup.outputs.size(); ++output) {
     if (std::ranges::find(targets, output, &Target::output) == targets.end())
       refuse("the job declares nothing that it writes to " + quote(setup.outputs[output].name));

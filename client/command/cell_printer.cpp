@@ -72,6 +72,10 @@ void CellPrinter::print(const Batch& page, Buffer& out) {
 }
 
 void CellPrinter::finish(Buffer& out) {
+  if (style_.exact && json_lines_ == 0) {  // an export of no rows still has its schema
+    out.append(R"({"cells":[)");
+    ++json_lines_;
+  }
   if (json_lines_ != 0) end_json_line(out);
 }
 

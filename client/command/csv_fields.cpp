@@ -54,7 +54,9 @@ void CsvFields::append_any_text(Buffer& out, std::string_view text) {
   }
   is_all_ascii_ = is_all_ascii_ && std::ranges::none_of(text, [](char byte) { return (byte & 0x80) != 0; });
   const bool is_guarded = !verbatim_ && could_be_formula(text);
-  if (!has_specials && !is_guarded && !text.empty()) return out.append(text);
+  const bool is_convertible = !is_guarded && could_be_converted(text);
+  if (is_convertible) ++convertible_;
+  if (!has_specials && !is_guarded && !is_convertible && !text.empty()) return out.append(text);
 
   out.append(is_guarded ? "\"'" : "\"");
   if (is_guarded) ++guarded_;
@@ -72,6 +74,12 @@ std::vector<std::string> CsvFields::notes() const {
   if (guarded_ != 0) {
     notes.push_back("put an apostrophe before " + counted(guarded_) +
                     " that a spreadsheet could take for a formula; --verbatim leaves it out");
+  }
+  if (convertible_ != 0) {
+    notes.push_back("quoted " + counted(convertible_) +
+                    " of text that a spreadsheet could turn into a number, a date or a truth; "
+                    "open the file with LibreOffice's 'Format quoted field as text', or in Excel import its "
+                    "columns as Text");
   }
   if (escaped_ != 0) {
     notes.push_back("wrote " + counted(escaped_) +

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "client/command/csv_conversions.hpp"
 #include "client/command/plain_text.hpp"
 #include "client/command/table_writer.hpp"
 
@@ -21,9 +22,13 @@ class CsvFields {
   [[gnu::always_inline]] void append_text(Buffer& out, std::string_view text) {
     // No formula starts with a letter or a digit.
     const bool starts_safely = !text.empty() && (text[0] > '@' || (text[0] >= '0' && text[0] <= '9'));
-    if (starts_safely && plainness<'"', ',', ';', '\\'>(text) == Plainness::ascii) [[likely]]
-      return out.append(text);
-    append_any_text(out, text);
+    if (!starts_safely || plainness<'"', ',', ';', '\\'>(text) != Plainness::ascii) [[unlikely]]
+      return append_any_text(out, text);
+    if (!could_be_converted(text)) return out.append(text);
+    ++convertible_;
+    out.append_value('"');
+    out.append(text);
+    out.append_value('"');
   }
 
   void append_value(Buffer& out, Type type, std::string_view stored);
@@ -39,6 +44,7 @@ class CsvFields {
   bool has_mark_;
   bool is_all_ascii_ = true;
   uint64_t guarded_ = 0;
+  uint64_t convertible_ = 0;
   uint64_t escaped_ = 0;
   Buffer scratch_;
 };

@@ -49,7 +49,13 @@ std::map<std::string, std::string> parse_import_layout(const Arguments& argument
   return parameters;
 }
 
-std::string import_summary(const wire::JobStatus& status) {
+bool has_timestamps(const Arguments& arguments) {
+  std::string items = "," + arguments.text("--columns") + ",";
+  std::erase(items, ' ');
+  return items.find(",HBASE_TS_KEY,") != std::string::npos;
+}
+
+std::string import_summary(const wire::JobStatus& status, bool has_timestamps) {
   const auto count = [&](const std::string& name) {
     return status.counters.contains(name) ? status.counters.at(name) : 0;
   };
@@ -59,9 +65,12 @@ std::string import_summary(const wire::JobStatus& status) {
   std::string summary = fmt::format("imported {} into {} in {}", counted("OUTPUT_ROWS", "row"),
                                     status.outputs.at(0).name, duration_of(status));
   if (count("REPEATED_KEYS") != 0) {
-    summary +=
-        fmt::format("; a key was repeated {}, and the later line won", counted("REPEATED_KEYS", "time"));
+    summary += fmt::format("; a key was repeated {}, and {}", counted("REPEATED_KEYS", "time"),
+                           has_timestamps ? "each cell's newest version is that with the greatest timestamp"
+                                          : "the later line won");
   }
+  if (count("SKIPPED_RECORDS") != 0)
+    summary += fmt::format("; {} wrote no cell", counted("SKIPPED_RECORDS", "line"));
   if (count("DELETE_MARKERS") != 0) {
     summary += fmt::format("; applied {}, which hid {} of the imported cells",
                            counted("DELETE_MARKERS", "delete marker"), count("DELETED_CELLS"));
@@ -77,10 +86,13 @@ void import_files(Invocation& call) {
   job.add_families = true;
   job.outputs = {{"table", arguments.bytes("TABLE")}};
   job.parameters = parse_import_layout(arguments);
-  if (arguments.has("--key")) job.file_options["header"] = "true";
+  if (arguments.has("--key")) {
+    job.file_options["header"] = "true";
+    job.file_options["key"] = arguments.bytes("--key");
+  }
   for (const std::string& word : arguments.all("PATH"))
     job.inputs.push_back(names_fields(arguments) ? parse_import_path(word) : parse_export_path(word));
-  tell(import_summary(carry_out(call, std::move(job))));
+  tell(import_summary(carry_out(call, std::move(job)), has_timestamps(arguments)));
 }
 
 std::string parse_export_format(const Arguments& arguments) {

@@ -127,9 +127,21 @@ TEST_F(Export, TakesScanOptions) {
   EXPECT_THAT(fails(2, {"export", "t"}), HasSubstr("--as"));
   EXPECT_THAT(fails(2, {"export", "t", "t.csv.gz", "--as", "csv"}), HasSubstr("pipe"));
 
-  ok({"export", "t", "none.seq", "--prefix", "z"});
-  ok({"import", "none", "none.seq"});
-  EXPECT_TRUE(schema_of("none") == schema_of("t"));
+  for (const std::string name : {"none.seq", "none.jsonl"}) {
+    ok({"export", "t", name, "--prefix", "z"});
+    EXPECT_THAT(summary_of({"import", name, name}), AllOf(HasSubstr("0 rows"), Not(HasSubstr("no cell"))));
+    EXPECT_TRUE(schema_of(name) == schema_of("t")) << name;
+  }
+}
+
+TEST_F(Export, ACompressedSeqfileSaysHowToUnpackIt) {
+  fill("t", {{{.name = "f"}}}, {{"r", {put("f", "q", 300, "v")}}});
+  bash("rowmill export t --as seqfile | gzip >t.seq.gz");
+  EXPECT_THAT(fails(1, {"import", "copy", "t.seq.gz"}), HasSubstr("`gzip -dc` and give seqfile:-"));
+  EXPECT_THAT(fails(1, {"import", "copy", "rcfile:t.seq.gz", "--columns", "ROW,f:q"}), HasSubstr("rcfile:-"));
+  EXPECT_THAT(shell("rowmill import copy - <t.seq.gz").err, HasSubstr("unpack it"));
+  bash("gzip -dc t.seq.gz | rowmill import copy seqfile:-");
+  EXPECT_EQ(content_of("copy"), content_of("t"));
 }
 
 TEST_F(Export, SeqfileHasHBasesLayout) {
@@ -189,6 +201,25 @@ TEST_F(Export, CsvKeepsTextAsTextAndNumbersAsNumbers) {
                     HasSubstr("--bom"), HasSubstr("exported 18 rows")));
   EXPECT_THAT(ok({"export", "t", "--as", "csv", "--verbatim", "--bom"}),
               AllOf(testing::StartsWith("\uFEFFrow,=f:q,"), Not(HasSubstr("'"))));
+}
+
+TEST_F(Export, CsvQuotesTextThatASpreadsheetWouldConvert) {
+  std::vector<RowMutations> rows;
+  std::string expected = "row,f:s\r\n";
+  std::string key = "ka";
+  const auto add = [&](const std::string& value, std::string_view quote) {
+    rows.push_back({key, {put("f", "s", 1, value)}});
+    expected.append(key).append(",").append(quote).append(value).append(quote).append("\r\n");
+    ++key[1];
+  };
+  for (const char* value : {"007", "1E5", "2024-01-02", "TRUE", "false", "12345678901234567890", ".5", " 1",
+                            "1/2", "3:04 PM", "50%", "€5", "(1)", "SEPT2", "1-Mar", "-1"})
+    add(value, "\"");
+  for (const char* value : {"a1", "e5", "3 apples", "March", "Mark 2", "truest", "...", "1x"}) add(value, "");
+  fill("t", {{{.name = "f"}}}, rows);
+  const Outcome outcome = rowmill({"export", "t", "--as", "csv", "--verbatim"});
+  EXPECT_EQ(outcome.out, expected);
+  EXPECT_THAT(outcome.err, AllOf(HasSubstr("quoted 16 fields"), HasSubstr("LibreOffice")));
 }
 
 TEST_F(Export, CsvImportsBackWithItsKey) {

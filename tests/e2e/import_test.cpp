@@ -101,6 +101,37 @@ TEST_F(Import, NamesABadLineAndWritesNothing) {
   EXPECT_EQ(ok({"list"}), "");
 }
 
+TEST_F(Import, NamesTheFirstLinesThatItSkips) {
+  std::string content = "a\t1\nb\tx\nc\t\nd,4\n";
+  for (int line = 0; line < 5000; ++line) content += "e\t5\t6\n\t7\n";
+  write("q.tsv", content);
+  const std::string summary =
+      summary_of({"import", "t", "q.tsv", "--columns", "ROW,f:q=int", "--skip-bad-lines"});
+  EXPECT_THAT(summary, AllOf(HasSubstr("q.tsv: line 2: 'x' in column 'f:q' is not of type int"),
+                             HasSubstr("q.tsv: line 4: no tab"), HasSubstr("q.tsv: line 5: 3 fields"),
+                             HasSubstr("1 line wrote no cell; skipped 10002 bad lines")));
+  EXPECT_LT(std::ranges::count(summary, '\n'), 30);
+  EXPECT_THAT(
+      shell(R"(printf '\n{"row":"","cells":[]}\n[]\n' | gzip | rowmill import t - --skip-bad-lines)").err,
+      AllOf(HasSubstr("skipped standard input: line 2: the row key"),
+            HasSubstr("skipped standard input: line 3: the line")));
+}
+
+TEST_F(Import, SaysThatTimestampsDecideAmongRepeats) {
+  write("q.csv", "k,20,a\nk,10,b\n");
+  EXPECT_THAT(summary_of({"import", "t", "q.csv", "--columns", "ROW, HBASE_TS_KEY,f:q"}),
+              AllOf(HasSubstr("greatest timestamp"), testing::Not(HasSubstr("later line"))));
+  EXPECT_EQ(ok({"scan", "t"}), "k\tf:q\ta\n");
+}
+
+TEST_F(Import, FindsTheHeaderByItsKeyOrNamesItsPlace) {
+  write("q.csv", "Sales report, Q1 2024\nid;name;money\n1;ann;1,5\n2;bob;2,25\n3;cy;3,5\n");
+  ok({"import", "t", "q.csv", "--key", "id"});
+  EXPECT_EQ(ok({"get", "t", "2"}), "2\tcf:money\t2,25\n2\tcf:name\tbob\n");
+  write("q.csv", "\nid,n\xE9\n1,2\n");
+  EXPECT_THAT(fails(1, {"import", "t", "q.csv", "--key", "id"}), HasSubstr("q.csv: line 2: the header's"));
+}
+
 TEST_F(Import, FindsTheTablesColumnsWhateverTheHeadersCase) {
   ok({"create", "t", "cf", "--type", "cf:age=int", "--type", "cf:x=string"});
   write("people.csv", "ID,AGE,x,X\nann,030,1,2\n");
@@ -156,6 +187,8 @@ TEST_F(RunCommand, NamesWhatIsUnknown) {
   write("book.txt", "a\n");
   EXPECT_THAT(fails(1, {"run", "wordcont", "--input", "text:book.txt", "--output", "table:t"}),
               HasSubstr("'wordcont'"));
+  EXPECT_THAT(fails(1, wordcount({"--file", "stop=book.txt"})),
+              HasSubstr("no side file 'stop'; it takes none"));
   EXPECT_THAT(fails(1, {"kill", "99"}), HasSubstr("99"));
   EXPECT_THAT(ok({"plugins"}), AllOf(HasSubstr("wordcount\tjob\t"), HasSubstr("csv\tformat\t")));
 }

@@ -141,9 +141,30 @@ TEST_F(Streaming, NoWayOfReadingAndWritingDeadlocks) {
   EXPECT_EQ(output(), "00000\n");
 }
 
-TEST_F(Streaming, ATaskWithoutRecordsRunsNoCommand) {
+TEST_F(Streaming, AReducerWithoutKeysRunsToo) {
+  write("in", "");
+  EXPECT_EQ(output_of({"mapper=cat", "reducer=wc -l", "--reducers", "1"}), "0\n");
   write("in", "x\n");
-  EXPECT_EQ(output_of({"mapper=cat", "reducer=wc -l", "--reducers", "4"}), "1\n");
+  EXPECT_THAT(summary_of(job({"mapper=cat", "reducer=wc -l", "--reducers", "3"})), HasSubstr("got no keys"));
+  EXPECT_EQ(shell("sort out/part-*").out, "0\n0\n1\n");
+}
+
+TEST_F(Streaming, RepeatedKeysInATableAreReported) {
+  const auto summary = [](Words options) {
+    options.insert(options.end(), {"mapper=cat", "--replace"});
+    return summary_of(job(options, "table:t"));
+  };
+  write("in", "a\t1\nb\t1\na\t2\n");
+  for (const char* reducer : {"reducer=", "reducer=NONE", "reducer=cat"}) {
+    EXPECT_THAT(summary({reducer}), AllOf(ContainsRegex("REPEATED_KEYS[ \t]+1\n"),
+                                          HasSubstr("the later line won"), Not(HasSubstr("may miss"))));
+    EXPECT_EQ(ok({"scan", "t"}), "a\tcf:value\t2\nb\tcf:value\t1\n");
+  }
+  EXPECT_THAT(summary({"reducer=wc -l"}), HasSubstr("may miss"));
+  write("in", "a\tf:x\t1\na\tf:y\t1\nb\tf:y\t1\n");
+  EXPECT_THAT(summary({"column=*"}), Not(HasSubstr("REPEATED_KEYS")));
+  write("in", "a\tf:x\t1\na\tf:y\t1\na\tf:x\t2\na\tf:y\t2\n");
+  EXPECT_THAT(summary({"column=*"}), ContainsRegex("REPEATED_KEYS[ \t]+2\n"));
 }
 
 TEST_F(Streaming, StandardErrorCountsAndLogs) {
@@ -220,7 +241,7 @@ TEST_F(Streaming, ALineThatFitsNoCellFailsTheJob) {
   EXPECT_THAT(fails(1, job({"mapper=cat", "column=cf:n=int"}, "table:t")),
               AllOf(HasSubstr("'many'"), HasSubstr("key 'b'")));
   EXPECT_THAT(fails(1, job({"mapper=cat", "column=*"}, "table:t")), HasSubstr("F:Q"));
-  EXPECT_THAT(fails(1, job({R"(mapper=sh -c 'printf "\tv\n"; exec sleep 600')", "reducer=NONE"}, "table:t")),
+  EXPECT_THAT(fails(1, job({"mapper=cat", R"(reducer=sh -c 'printf "\tv\n"; exec sleep 600')"}, "table:t")),
               HasSubstr("row key"));
   EXPECT_EQ(rowmill({"exists", "t"}).status, 3);
 }

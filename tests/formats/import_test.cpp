@@ -139,10 +139,27 @@ TEST(Import, TakesColumnsFromTheHeader) {
   EXPECT_THAT(unnamed.notes, HasSubstr("field 1 has no name"));
 }
 
+TEST(Import, FindsTheKeysLineBelowATitleWithCommas) {
+  for (const std::string title : {"Sales report, Q1 2024\n", "Sales,2024\n", "Sales, Q1, 2024\n"}) {
+    for (const std::string table : {"id;name;money\n1;ann;1,5\n", "id,name,money\n1,ann,1.5\n"}) {
+      const Outcome outcome =
+          run_import({title + table, table}, {{"key", "id"}, {"types", "cf:money=double"}});
+      EXPECT_EQ(outcome.lines, (Lines{"1 cf:money 1.5", "1 cf:name ann"})) << title << table << outcome.error;
+      EXPECT_THAT(outcome.notes, HasSubstr("took line 2 as the header"));
+    }
+  }
+}
+
 TEST(Import, RefusesAHeaderThatDoesNotFit) {
   const Settings by_key{{"key", "k"}};
-  EXPECT_THAT(run_import({"a,b\n1,2"}, by_key).error, HasSubstr("no field 'k'; it has 'a', 'b'"));
-  EXPECT_THAT(run_import({"k,v,v \n1,2,3"}, by_key).error, HasSubstr("'cf:v' is named twice"));
+  const Settings faults{{"a,b\n1,2", "the header has no field 'k'; it has 'a', 'b'"},
+                        {"\"a, c\",b\nk,2", "the header has no field 'k'"},
+                        {"k,v,v \n1,2,3", "'v' is named twice"},
+                        {"k,v,k\n1,2,3", "the header has 'k' more than once"},
+                        {"k,n\xE9\n1,2", "the header's 'n\\xE9' is not UTF-8"},
+                        {"k\n1", "the header names no column"}};
+  for (const auto& [content, fault] : faults)
+    EXPECT_THAT(run_import({"\n" + content}, by_key).error, StartsWith("line 2: " + fault));
   EXPECT_THAT(run_import({""}, by_key).error, HasSubstr("needs a header"));
   EXPECT_THAT(run_import({"k,v\n1,2\n3,4,5\n6,7"}, by_key).error, StartsWith("line 3: 3 fields"));
   EXPECT_THAT(run_import({"k,v\n1,2", "k,w\n1,2"}, by_key).error, HasSubstr("no field 'v'"));

@@ -43,6 +43,7 @@ TEST(Jsonl, NamesTheLineAndTheFaultOrSkipsIt) {
                         {R"({"id":1})", "member 'id'"},
                         {R"({"row":"r","row":"s","cells":[]})", "member 'row'"},
                         {R"({"row":1,"cells":[]})", "'row' must be a string"},
+                        {R"({"cells":[{"column":"f:q","value":""}],"schema":[]})", "needs a 'row'"},
                         {R"({"row":"r"})", "needs a 'row' and its 'cells'"},
                         {with_cell(R"("column":"f:q")"), "needs a 'column' and a 'value'"},
                         {with_cell(R"("column":"q","value":"")"), "not FAMILY:QUALIFIER"},

@@ -91,6 +91,13 @@ TEST(Text, RefusesWhatIsNoTextFile) {
   EXPECT_THAT(read_path(folder.path() / "pipe", as_text).error, HasSubstr("not a regular file"));
   EXPECT_THAT(error_in("PK\x03\x04 and so on"), HasSubstr("zip archive"));
   EXPECT_THAT(read_path(ROWMILL_TEST_DATA "/rcfile/plain.rc", as_text).error, HasSubstr("rcfile:PATH"));
+  for (const std::string& magic : {"ustar\00000"s, "ustar  \0"s}) {
+    const std::string archive = "a.csv" + std::string(252, '\0') + magic + std::string(247, '\0') + "a,1\n";
+    EXPECT_THAT(read_bytes(archive).error, HasSubstr("a tar archive"));
+    EXPECT_THAT(read_bytes(gzip(archive), as_text).error, HasSubstr("a tar archive"));
+  }
+  EXPECT_EQ(read_bytes(std::string(256, ' ') + "mustard\n", as_text).error, "");
+  EXPECT_THAT(read_bytes(gzip(zstd("a,1\n"))).error, HasSubstr("compressed twice"));
 }
 
 TEST(Fields, AreAbsentWhereARecordLacksThem) {
@@ -112,6 +119,19 @@ TEST(Fields, OneTooManyMakesABadLine) {
       read_all_ways(content, {.expected_fields = 2, .options = {{"skip-bad-lines", "true"}}});
   EXPECT_EQ(outcome.lines, (Lines{"a|1", "c|3"}));
   EXPECT_EQ(outcome.counters, (Counters{{"BAD_LINES", 2}}));
+}
+
+TEST(Fields, NoSeparatorMakesABadLineWhereSeveralAreExpected) {
+  const std::string content = "a\t1\nb\t\n  \nc,3\nd\t4\t5\n";
+  EXPECT_THAT(error_in(content, {.format = "tsv", .expected_fields = 3}),
+              StartsWith("line 4: no tab and so 1 field, but 3 are expected"));
+  const Outcome outcome = read_all_ways(
+      content, {.format = "tsv", .expected_fields = 3, .options = {{"skip-bad-lines", "true"}}});
+  EXPECT_EQ(outcome.lines, (Lines{"a|1", "b|", "d|4"}));
+  EXPECT_EQ(outcome.counters, (Counters{{"BAD_LINES", 1}, {"EMPTY_LINES", 1}}));
+  EXPECT_THAT(
+      error_in("k,v\na,1\nTotal\n", {.fields = {"k", "v"}, .expected_fields = 2, .options = with_header}),
+      StartsWith("line 3: no ','"));
 }
 
 TEST(Quotes, AreReadInCsvAndAreDataInTsv) {
@@ -187,6 +207,13 @@ TEST(Header, MayHaveATitleAboveIt) {
   EXPECT_THAT(error_in(",,a\n,,b\n", {.options = with_header}), StartsWith("line 1: found no header"));
 }
 
+TEST(Header, IsNotedIfNarrowerThanTheLinesBelow) {
+  const Request by_position{.expected_fields = 3, .options = with_header};
+  EXPECT_THAT(read_bytes("Orders, 2024\nk,v,w\na,1,2\n", by_position).notes,
+              HasSubstr("took line 1 as the header, though it has 2 fields and the lines below have 3"));
+  EXPECT_EQ(read_bytes("k,v,w\na,1,2\nb,3\n", by_position).notes, "");
+}
+
 TEST(Header, NamesMatchExactlyOrElseLoosely) {
   const std::string content = "id,ID, Größe ,\"a \"\"b\"\"\",ИМЯ,x,x\n1,2,3,4,5,6,7\n";
   EXPECT_EQ(lines_of(content, {.fields = {"ID", "id", "grÖße", "A \"B\"", "имя"}, .options = with_header}),
@@ -221,10 +248,24 @@ TEST(Separator, IsWhicheverFitsTheColumns) {
   EXPECT_EQ(lines_of("a,\"1,2\"\n", {.format = "tsv", .expected_fields = 2}), Lines{"a|1,2"});
 }
 
+TEST(Separator, IsNeverADecimalCommaWhereAnotherCutsTheLines) {
+  const std::string content = "o1;ann;1,5\no2;bob;2,5\n";
+  const Outcome outcome = read_all_ways(content, {.fields = {"0", "2"}, .expected_fields = 4});
+  EXPECT_EQ(outcome.lines, (Lines{"o1|1,5", "o2|2,5"}));
+  EXPECT_THAT(outcome.notes, HasSubstr("took ';' as the separator"));
+  for (const std::string format : {"csv", "tsv"}) {
+    EXPECT_THAT(error_in(content, {.format = format, .expected_fields = 2}),
+                StartsWith("both ',' and ';' fit"));
+  }
+  EXPECT_THAT(error_in(content + "o3;3,5\n"), StartsWith("both ',' and ';' fit"));
+  EXPECT_THAT(read_bytes("o1;Lee, Ann;1\n", {.expected_fields = 4}).notes, HasSubstr("though ';' fits too"));
+  EXPECT_EQ(lines_of("1,2\n3,4\n5,6;7\n", {.expected_fields = 3}), (Lines{"1|2", "3|4", "5|6;7"}));
+}
+
 TEST(Separator, IsTheFormatsOwnIfThatFits) {
   EXPECT_EQ(lines_of("a\tb,c,d\n", {.format = "tsv", .expected_fields = 3}), Lines{"a|b,c,d"});
   EXPECT_EQ(lines_of("a;b\nc;d\n", {.fields = {"0"}}), (Lines{"a;b", "c;d"}));
-  EXPECT_EQ(lines_of("a,1\nb,x;y\nc\n", {.expected_fields = 2}), (Lines{"a|1", "b|x;y", "c|~"}));
+  EXPECT_EQ(lines_of("a,1\nb,x;y\nc,\n", {.expected_fields = 2}), (Lines{"a|1", "b|x;y", "c|"}));
   const Outcome outcome = read_all_ways("a,b;c\n", {.expected_fields = 2});
   EXPECT_EQ(outcome.lines, Lines{"a|b;c"});
   EXPECT_THAT(outcome.notes, HasSubstr("though ';' fits too"));

@@ -198,6 +198,20 @@ class HadoopBlocks final : public Source {
 
 }  // namespace
 
+std::optional<Codec> codec_of(std::string_view start) {
+  using namespace std::string_view_literals;
+  start = start.substr(0, codec_mark_bytes);
+  if (start.starts_with("\x1F\x8B")) return Codec::gzip;
+  // The second is a skippable frame, with which pzstd begins.
+  if (start.starts_with("\x28\xB5\x2F\xFD") || start.starts_with("P*M\x18")) return Codec::zstd;
+  // Text can begin with BZh too, so the mark of a block, or of the stream's end, must follow.
+  if (start.starts_with("BZh") && start.size() > 4 && start[3] >= '1' && start[3] <= '9' &&
+      ("1AY&SY"sv.starts_with(start.substr(4)) || "\x17rE8P\x90"sv.starts_with(start.substr(4)))) {
+    return Codec::bzip2;
+  }
+  return std::nullopt;
+}
+
 std::unique_ptr<Source> decompress(Codec codec, std::unique_ptr<Source> compressed) {
   switch (codec) {
     case Codec::gzip:

@@ -5,7 +5,9 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
+#include <string_view>
 
 namespace rowmill::formats {
 
@@ -45,6 +47,10 @@ std::unique_ptr<Source> file_range(const File& file, uint64_t begin, uint64_t en
 std::unique_ptr<Source> memory_source(std::string_view bytes);
 
 enum class Codec { gzip, zlib, zstd, bzip2, hadoop_snappy, hadoop_lz4 };
+
+// The codec of a file that is compressed as a whole, told by so many of its first bytes.
+inline constexpr size_t codec_mark_bytes = 10;
+std::optional<Codec> codec_of(std::string_view start);
 
 // Reads any number of members, one after another. Throws if one is cut off or damaged.
 std::unique_ptr<Source> decompress(Codec codec, std::unique_ptr<Source> compressed);

@@ -31,6 +31,10 @@ void check_kind(std::optional<Kind> found, Kind expected, std::string_view start
     message += " but an RCFile; read it as rcfile:PATH";
   } else if (found == Kind::sequence_file) {
     message += " but a SequenceFile; read it as seqfile:PATH";
+  } else if (const std::optional<Codec> codec = codec_of(start)) {
+    const std::string program = codec == Codec::gzip ? "gzip" : codec == Codec::zstd ? "zstd" : "bzip2";
+    message += " but " + program + " data; unpack it, or pipe it from `" + program + " -dc` and give " +
+               (expected == Kind::rcfile ? "rcfile:-" : "seqfile:-") + " as the path";
   } else {
     message += ": it starts with " + quote(start.substr(0, 16));
   }

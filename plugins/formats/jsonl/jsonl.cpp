@@ -13,6 +13,7 @@ using Lines = LineFormat<Dialect{}>;
 InputFile as_lines(InputFile input) {
   input.fields = {{.number = 0}};
   input.options.erase("header");
+  input.options.erase("key");
   return input;
 }
 
@@ -33,7 +34,10 @@ class JsonLinesFormat {
   }
 
   JsonLinesFormat(InputFile input, std::string_view split)
-      : input_(std::move(input)), lines_(as_lines(input_), split), records_(input_) {}
+      : input_(std::move(input)),
+        lines_(as_lines(input_), split),
+        records_(input_),
+        skipped_(input_.option("encoding").value_or("")) {}
 
   std::optional<Records> next(const Summary& summary) {
     while (const std::optional<Records> lines = lines_.next(summary)) {
@@ -49,7 +53,8 @@ class JsonLinesFormat {
     if (trim(line).empty()) return summary.count("EMPTY_LINES", 1);
     try {
       const ParsedRow& row = parser_.parse(line);
-      records_.add(position, {row.key.view(), row.cells.view(), row.schema.view()});
+      records_.add(position, {row.has_key ? std::optional(row.key.view()) : std::nullopt, row.cells.view(),
+                              row.schema.view()});
     } catch (const Error& fault) {
       if (!is_utf8(line)) {
         throw Error(ErrorCode::invalid, locate(input_, position) +
@@ -58,6 +63,8 @@ class JsonLinesFormat {
       }
       if (!input_.option("skip-bad-lines")) throw fault.within(locate(input_, position));
       summary.count("BAD_LINES", 1);
+      if (skipped_.is_early(input_.path, position))
+        summary.note(SkippedLines::note(input_.path, skipped_.locate(input_.path, position), fault.what()));
     }
   }
 
@@ -65,6 +72,7 @@ class JsonLinesFormat {
   LineReader lines_;
   RowParser parser_;
   RecordBuilder records_;
+  SkippedLines skipped_;
 };
 
 }  // namespace

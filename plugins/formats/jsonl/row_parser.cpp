@@ -96,15 +96,17 @@ class RowParser::State {
 
  private:
   void read_row(json::object object) {
-    bool has_key = false;
+    row_.has_key = false;
+    bool has_schema = false;
     bool has_cells = false;
     for (json::field member : object) {
       const std::string_view name = member.unescaped_key();
-      if (name == "row" && !std::exchange(has_key, true)) {
+      if (name == "row" && !std::exchange(row_.has_key, true)) {
         row_.key.append(decoded(string_in(member.value(), name), value_));
       } else if (name == "cells" && !std::exchange(has_cells, true)) {
         for (json::object cell : member.value().get_array()) add_cell(CellMembers(cell));
       } else if (name == "schema") {
+        has_schema = true;
         for (const json::value declaration : member.value().get_array()) {
           row_.schema.append(string_in(declaration, "a declaration"));
           row_.schema.append_value('\n');
@@ -113,7 +115,8 @@ class RowParser::State {
         refuse_member(name);
       }
     }
-    if (!has_key || !has_cells) refuse("the object needs a 'row' and its 'cells'");
+    if (has_schema && !row_.has_key && row_.cells.empty()) return;
+    if (!row_.has_key || !has_cells) refuse("the object needs a 'row' and its 'cells'");
   }
 
   void add_cell(const CellMembers& members) {

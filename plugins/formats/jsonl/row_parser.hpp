@@ -9,6 +9,7 @@
 namespace rowmill::formats {
 
 struct ParsedRow {
+  bool has_key = false;  // the line of an empty export has only a schema
   Buffer key;
   Buffer cells;   // packed, as in <rowmill/cells.hpp>
   Buffer schema;  // a line for each declaration, those of the cells' own types included

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "plugins/formats/lines/column_names.hpp"
 #include "plugins/formats/lines/sample.hpp"
 
 namespace rowmill::formats {
@@ -14,9 +15,6 @@ constexpr size_t first_sample_bytes = size_t{32} << 10;
 constexpr size_t max_sample_bytes = size_t{16} << 20;
 // The sample grows until it has this many lines: enough to see past a title to the table.
 constexpr size_t enough_lines = 10;
-constexpr uint32_t max_header_fields = 1'000'000;
-
-std::string separator_name(char separator) { return separator == '\t' ? "tab" : quote({&separator, 1}); }
 
 bool can_separate(char byte) { return byte != '\n' && byte != '\r' && byte != '"'; }
 
@@ -39,6 +37,15 @@ bool has_only_decimal_commas(std::string_view text) {
   return comma == std::string_view::npos;
 }
 
+std::vector<std::string> wanted_names(const InputFile& input) {
+  std::vector<std::string> names;
+  if (const std::optional<std::string_view> key = input.option("key")) names.emplace_back(*key);
+  for (const InputFile::Field& field : input.fields) {
+    if (!field.name.empty()) names.push_back(field.name);
+  }
+  return names;
+}
+
 class Survey {
  public:
   Survey(const InputFile& input, const TextFile& text, Dialect own)
@@ -46,7 +53,8 @@ class Survey {
         file_(text),
         source_(text.read(0)),
         has_header_(input.option("header").has_value()),
-        by_name_(std::ranges::any_of(input.fields, [](const auto& field) { return !field.name.empty(); })),
+        wanted_(wanted_names(input)),
+        by_name_(!wanted_.empty()),
         expected_fields_(by_name_ ? 0 : input.expected_fields) {
     layout_.dialect = own;
     for (const InputFile::Field& field : input.fields) {
@@ -108,14 +116,6 @@ class Survey {
     }
   }
 
-  bool has_names(const Sample& sample) const {
-    const Sample::Line* line = sample.header(0);
-    if (line == nullptr || line->width > max_header_fields) return false;
-    const FieldNames names(sample.names(*line));
-    return std::ranges::all_of(
-        input_.fields, [&](const auto& field) { return field.name.empty() || names.contains(field.name); });
-  }
-
   Sample guess_separator(Sample own) {
     const bool one_field_will_do =
         !by_name_ && (expected_fields_ == 1 || (expected_fields_ == 0 && least_fields_ == 1));
@@ -128,23 +128,45 @@ class Survey {
       if (separator == own.dialect().separator || seen.find(separator) == std::string_view::npos) continue;
       rivals.emplace_back(text(), is_whole_, other_dialect(separator));
     }
-    if (rivals.empty() || (by_name_ && has_names(own))) return own;
+    if (rivals.empty() || has_names(own)) return own;
 
-    const Sample* chosen = nullptr;
-    if (by_name_) {
-      const auto named = std::ranges::find_if(rivals, [&](const Sample& rival) { return has_names(rival); });
-      if (named != rivals.end()) chosen = &*named;
-    }
-    if (chosen == nullptr) chosen = better_rival(own, rivals, expected_fields_);
-    // Lines may be shorter than expected, but if they have no separator at all, another one is meant.
-    if (chosen == nullptr && expected_fields_ != 0 && own.share_separated() <= 0.5) {
-      chosen = better_rival(own, rivals, 0);
-    }
-    if (chosen == nullptr) return own;
-    layout_.notes.push_back("took " + separator_name(chosen->dialect().separator) + " as the separator" +
-                            (chosen->dialect().quoted == own.dialect().quoted ? "" : ", with CSV's quoting") +
+    const auto named = std::ranges::find_if(rivals, [&](const Sample& rival) { return has_names(rival); });
+    const Sample& chosen = named != rivals.end() ? *named : best_fitting(own, rivals);
+    if (&chosen == &own) return own;
+    layout_.notes.push_back("took " + separator_name(chosen.dialect().separator) + " as the separator" +
+                            (chosen.dialect().quoted == own.dialect().quoted ? "" : ", with CSV's quoting") +
                             ", since it fits the columns; --separator sets another");
-    return *chosen;
+    return chosen;
+  }
+
+  bool has_names(const Sample& sample) const { return by_name_ && sample.header_with(wanted_) != nullptr; }
+
+  const Sample& best_fitting(const Sample& own, const std::vector<Sample>& rivals) {
+    const Sample* better = better_rival(own, rivals, expected_fields_);
+    // Lines may be shorter than expected, but if they have no separator at all, another one is meant.
+    if (better == nullptr && expected_fields_ != 0 && own.share_separated() <= 0.5) {
+      better = better_rival(own, rivals, 0);
+    }
+    const Sample& best = better != nullptr ? *better : own;
+    if (best.dialect().separator != ',') return best;
+
+    // Commas cut many a line that they were not meant to.
+    const auto share_cut = [&](const Sample& rival) { return &rival == &best ? 0 : rival.share_separated(); };
+    const Sample& other = *std::ranges::max_element(rivals, {}, share_cut);
+    if (share_cut(other) <= 0.5) return best;
+    const bool commas_fit = expected_fields_ == 0 || best.share_with(expected_fields_) > 0.5;
+    if (!has_decimal_commas(other)) {
+      if (!commas_fit && share_cut(other) == 1) note_tie(best, other);
+      return best;
+    }
+    if (commas_fit) refuse_tie(best, other);
+    return other;
+  }
+
+  // Whether the commas are all decimal ones, in the table that `sample` finds below any title.
+  bool has_decimal_commas(const Sample& sample) const {
+    const Sample::Line* header = has_header_ ? sample.header(0) : nullptr;
+    return has_only_decimal_commas(sample.text().substr(header == nullptr ? 0 : header->begin));
   }
 
   // The rival that reads more of the lines as a table of `fields` columns than `own` does, if any. With 0,
@@ -162,10 +184,8 @@ class Survey {
       return nullptr;
 
     if (fit(best) == fit(own)) {
-      if (own.dialect().separator == ',' && has_only_decimal_commas(own.text())) refuse_tie(own, best);
-      layout_.notes.push_back("took " + separator_name(own.dialect().separator) +
-                              " as the separator, though " + separator_name(best.dialect().separator) +
-                              " fits too; --separator sets another");
+      if (own.dialect().separator == ',' && has_decimal_commas(best)) refuse_tie(own, best);
+      note_tie(own, best);
       return nullptr;
     }
     for (const Sample& rival : rivals) {
@@ -173,6 +193,12 @@ class Survey {
         refuse_tie(best, rival);
     }
     return &best;
+  }
+
+  void note_tie(const Sample& taken, const Sample& other) {
+    layout_.notes.push_back("took " + separator_name(taken.dialect().separator) +
+                            " as the separator, though " + separator_name(other.dialect().separator) +
+                            " fits too; --separator sets another");
   }
 
   [[noreturn]] static void refuse_tie(const Sample& one, const Sample& other) {
@@ -220,7 +246,8 @@ class Survey {
   }
 
   void take_header(const Sample& sample) {
-    const Sample::Line* line = sample.header(expected_fields_);
+    const Sample::Line* line = by_name_ ? sample.header_with(wanted_) : nullptr;
+    if (line == nullptr) line = sample.header(expected_fields_);
     if (line == nullptr) {
       const char filler[] = {' ', '\t', '\r', '\n', sample.dialect().separator};
       const size_t first = text().find_first_not_of({filler, sizeof filler});
@@ -233,18 +260,28 @@ class Survey {
     }
     if (line->status != Record::whole)
       refuse(line->begin, "a name in the header goes on after its closing quote");
-    if (line->width > max_header_fields) refuse(line->begin, "the header has over a million fields");
+    if (line->width > Sample::max_header_fields) refuse(line->begin, "the header has over a million fields");
     layout_.header = sample.names(*line);
     if (const auto above = line - sample.lines().data(); above > 0) {
       layout_.notes.push_back("took " + file_.locate(layout_.begin + line->begin) +
                               " as the header, and passed over the lines above it");
     }
     header_begin_ = layout_.begin + line->begin;
+    if (const uint32_t width = sample.usual(&Record::width); !by_name_ && line->width < width) {
+      layout_.notes.push_back("took " + file_.locate(header_begin_) + " as the header, though it has " +
+                              std::to_string(line->width) + " fields and the lines below have " +
+                              std::to_string(width) +
+                              "; if it is a title, remove it, or the true header is read as a record");
+    }
+    if (const std::optional<std::string_view> key = input_.option("key"))
+      with_context([&] { return file_.locate(header_begin_); },
+                   [&] { check_column_names(layout_.header, *key); });
     layout_.begin += line->end;
   }
 
   void number_fields() {
     if (input_.expected_fields != 0) layout_.max_width = input_.expected_fields;
+    layout_.needs_separator = input_.expected_fields >= 2 && layout_.dialect.has_fields();
     const FieldNames names(by_name_ ? layout_.header : std::vector<std::string>());
     const auto place = [&] { return file_.locate(header_begin_); };
     for (const InputFile::Field& field : input_.fields) {
@@ -272,6 +309,7 @@ class Survey {
   const TextFile& file_;
   std::unique_ptr<Source> source_;
   bool has_header_;
+  std::vector<std::string> wanted_;  // the names that the header must have
   bool by_name_;
   uint32_t expected_fields_;   // 0 where the header decides
   uint64_t least_fields_ = 0;  // that hold every field which the job reads by number
@@ -282,6 +320,8 @@ class Survey {
 };
 
 }  // namespace
+
+std::string separator_name(char separator) { return separator == '\t' ? "tab" : quote({&separator, 1}); }
 
 Layout find_layout(const InputFile& input, const TextFile& text, Dialect own) {
   return Survey(input, text, own).finish();

@@ -18,11 +18,16 @@ struct Layout {
   std::vector<std::string> header;  // up to its last name
   std::vector<uint32_t> numbers;    // of the fields that the job reads; none if the file has no records
   uint32_t max_width = UINT32_MAX;  // a record with anything in a later field is a bad line
+  bool needs_separator = false;     // and so is one with no separator
   std::vector<std::string> notes;   // what was guessed
   bool is_empty = false;            // there is neither a header nor a record
 };
 
-// `own` is the format's dialect.
+// As a message names it.
+std::string separator_name(char separator);
+
+// `own` is the format's dialect. The option "key" says that the header names a table's columns, and gives one
+// name that it must have.
 Layout find_layout(const InputFile& input, const TextFile& text, Dialect own);
 
 }  // namespace rowmill::formats

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "plugins/formats/lines/layout.hpp"
+#include "plugins/formats/lines/skipped_lines.hpp"
 
 namespace rowmill::formats {
 
@@ -20,7 +21,8 @@ struct LineSplit {
   uint64_t end = 0;
   uint32_t max_width = 0;
   Dialect dialect;
-  uint16_t padding = 0;
+  bool needs_separator = false;
+  uint8_t padding = 0;
 };
 
 std::vector<Split> plan_lines(const InputFile& input, Dialect own, uint64_t split_bytes,
@@ -38,12 +40,15 @@ class LineReader {
   bool read_chunk();
   Records tokenize(const Summary& summary);
   // Whether the record is to be kept; if not, it has been counted.
-  bool admit(Record record);
+  bool admit(Record record, const Summary& summary);
+  std::string fault_in(Record record) const;
   [[noreturn]] void refuse(size_t offset, const std::string& reason) const;
 
+  std::string path_;
   TextFile file_;
   LineSplit split_;
   bool skips_bad_lines_;
+  SkippedLines skipped_;
   std::vector<uint32_t> numbers_;  // of the fields to keep, ascending, each once; then one that no field has
   std::vector<uint32_t> slots_;    // for each field that the job reads, its place in numbers_
   std::unique_ptr<Source> source_;

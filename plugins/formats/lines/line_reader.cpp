@@ -79,7 +79,10 @@ class LineReader::Builder {
 };
 
 LineReader::LineReader(const InputFile& input, std::string_view split)
-    : file_(input), skips_bad_lines_(input.option("skip-bad-lines").has_value()) {
+    : path_(input.path),
+      file_(input),
+      skips_bad_lines_(input.option("skip-bad-lines").has_value()),
+      skipped_(input.option("encoding").value_or("")) {
   if (split.size() != sizeof(LineSplit) + input.fields.size() * sizeof(uint32_t)) {
     throw Error(ErrorCode::invalid, "the split was not planned for these fields");
   }
@@ -154,7 +157,7 @@ Records LineReader::tokenize(const Summary& summary) {
         unfinished_ = record;
         break;
       }
-      if (!admit(record)) continue;
+      if (!admit(record, summary)) continue;
     }
     for (const size_t quoted : slots_to_undouble) builder.undouble(quoted, chunk_->data());
     builder.add(chunk_begin_ + record.begin, record.begin, slot);
@@ -165,23 +168,36 @@ Records LineReader::tokenize(const Summary& summary) {
   return std::move(builder).finish(slots_, chunk_);
 }
 
-bool LineReader::admit(Record record) {
+bool LineReader::admit(Record record, const Summary& summary) {
   if (record.status == Record::whole && record.width <= split_.max_width) {
     const std::string_view rest = chunk_->view().substr(record.begin);
     const size_t first = record.fields == 1 ? rest.find_first_not_of(' ') : 0;
     const bool is_blank = first == std::string_view::npos || rest[first] == '\n' || rest[first] == '\r';
-    if (record.width > 0 && !is_blank) return true;
-    ++empty_lines_;
-  } else if (skips_bad_lines_) {
-    ++bad_lines_;
-  } else if (record.status == Record::text_after_quote) {
-    refuse(record.begin, "a field goes on after its closing quote; write a quote inside quotes twice");
-  } else {
-    refuse(record.begin, std::to_string(record.width) + " fields, but " + std::to_string(split_.max_width) +
-                             (split_.max_width == 1 ? " is" : " are") +
-                             " expected; mend the line, or pass over such lines with --skip-bad-lines");
+    if (record.width == 0 || is_blank) {
+      ++empty_lines_;
+      return false;
+    }
+    if (record.fields > 1 || !split_.needs_separator) return true;
   }
+  if (!skips_bad_lines_) {
+    refuse(record.begin,
+           fault_in(record) + (record.status == Record::text_after_quote
+                                   ? "; write a quote inside quotes twice"
+                                   : "; mend the line, or pass over such lines with --skip-bad-lines"));
+  }
+  ++bad_lines_;
+  if (const uint64_t position = chunk_begin_ + record.begin; skipped_.is_early(path_, position))
+    summary.note(SkippedLines::note(path_, skipped_.locate(path_, position), fault_in(record)));
   return false;
+}
+
+std::string LineReader::fault_in(Record record) const {
+  if (record.status == Record::text_after_quote) return "a field goes on after its closing quote";
+  const std::string found = record.fields == 1
+                                ? "no " + separator_name(split_.dialect.separator) + " and so 1 field"
+                                : std::to_string(record.width) + " fields";
+  return found + ", but " + std::to_string(split_.max_width) + (split_.max_width == 1 ? " is" : " are") +
+         " expected";
 }
 
 void LineReader::refuse(size_t offset, const std::string& reason) const {

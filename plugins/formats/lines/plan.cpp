@@ -87,7 +87,8 @@ std::vector<Split> plan_lines(const InputFile& input, Dialect own, uint64_t spli
   if (layout.is_empty) return {};
 
   const auto describe = [&](uint64_t begin, uint64_t end) {
-    std::string description(bytes_of(LineSplit{begin, end, layout.max_width, layout.dialect}));
+    std::string description(
+        bytes_of(LineSplit{begin, end, layout.max_width, layout.dialect, layout.needs_separator}));
     for (const uint32_t number : layout.numbers) description += bytes_of(number);
     return description;
   };

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 
 namespace rowmill::formats {
 
@@ -50,6 +51,30 @@ const Sample::Line* Sample::header(uint32_t expected_fields) const {
                              : std::min(expected_fields, std::ranges::max(lines_, {}, &Line::width).width);
   const auto found = std::ranges::find_if(lines_, [&](const Line& line) { return line.filled > width / 2; });
   return found == lines_.end() ? nullptr : &*found;
+}
+
+// A title is narrower than the header, or is cut only where its prose has a comma. Without that rule a record
+// that happens to hold a wanted name would pass for the header.
+const Sample::Line* Sample::header_with(const std::vector<std::string>& wanted) const {
+  const Line* first = header(0);
+  if (first == nullptr) return nullptr;
+  uint32_t widest = 0;        // of the lines above
+  uint32_t widest_plain = 0;  // of those that are no prose
+  for (const Line& line : std::span(first, lines_.data() + lines_.size())) {
+    if (line.width > max_header_fields) return nullptr;
+    std::vector<std::string> fields = names(line);
+    const bool is_prose =
+        std::ranges::all_of(std::span(fields).subspan(std::min<size_t>(fields.size(), 1)),
+                            [](const std::string& field) { return field.starts_with(' '); });
+    if (line.width > (is_prose ? widest : widest_plain) && line.filled > first->filled / 2) {
+      const FieldNames found(std::move(fields));
+      if (std::ranges::all_of(wanted, [&](const std::string& name) { return found.contains(name); }))
+        return &line;
+    }
+    widest = std::max(widest, line.width);
+    if (!is_prose) widest_plain = std::max(widest_plain, line.width);
+  }
+  return nullptr;
 }
 
 std::vector<std::string> Sample::names(const Line& line) const {

@@ -13,6 +13,7 @@ namespace rowmill::formats {
 class Sample {
  public:
   static constexpr size_t max_lines = 100;
+  static constexpr uint32_t max_header_fields = 1'000'000;
 
   struct Line : Record {
     uint32_t end = 0;
@@ -38,6 +39,9 @@ class Sample {
   // The first line with more than half of the table's fields filled, or null. The table is no wider than
   // `expected_fields`, unless that is 0.
   const Line* header(uint32_t expected_fields) const;
+  // That line if it has all the `wanted` names; else a later one that has, with only titles above it; else
+  // null.
+  const Line* header_with(const std::vector<std::string>& wanted) const;
   // The line's fields, up to the last that holds more than space.
   std::vector<std::string> names(const Line& line) const;
 

@@ -7,8 +7,6 @@
 
 #include <algorithm>
 
-#include "plugins/formats/lines/marks.hpp"
-
 namespace rowmill::formats {
 namespace {
 
@@ -16,36 +14,6 @@ using namespace std::string_view_literals;
 
 constexpr size_t step_bytes = size_t{256} << 10;
 constexpr std::string_view utf8_mark = "\xEF\xBB\xBF";
-
-std::optional<Codec> codec_of(std::string_view start) {
-  if (start.starts_with("\x1F\x8B")) return Codec::gzip;
-  // The second is a skippable frame, with which pzstd begins.
-  if (start.starts_with("\x28\xB5\x2F\xFD") || start.starts_with("P*M\x18")) return Codec::zstd;
-  // Text can begin with BZh too, so the mark of a block, or of the stream's end, must follow.
-  if (start.starts_with("BZh") && start.size() > 4 && start[3] >= '1' && start[3] <= '9' &&
-      ("1AY&SY"sv.starts_with(start.substr(4)) || "\x17rE8P\x90"sv.starts_with(start.substr(4)))) {
-    return Codec::bzip2;
-  }
-  return std::nullopt;
-}
-
-class LineCounter {
- public:
-  void add(std::string_view text) {
-    Marks::Cursor ends = marks_.find(text, {'\n', '\r', '\n', '\r'});
-    for (size_t end = ends.next(); end < text.size(); end = ends.next()) {
-      if (text[end] == '\r' || (end == 0 ? last_ : text[end - 1]) != '\r') ++line_;
-    }
-    if (!text.empty()) last_ = text.back();
-  }
-
-  std::string place() const { return "line " + std::to_string(line_); }
-
- private:
-  Marks marks_;
-  uint64_t line_ = 1;
-  char last_ = 0;
-};
 
 // Any encoding as UTF-8.
 class Transcoder final : public Source {
@@ -128,10 +96,8 @@ bool alternates_with_zeros(std::string_view start, size_t first) {
 
 }  // namespace
 
-TextFile::TextFile(const InputFile& input)
-    : file_(input.path),
-      codec_(codec_of(file_.read_up_to(0, 10))),
-      encoding_(input.option("encoding").value_or("")) {
+TextFile::TextFile(const std::string& path, std::string_view encoding)
+    : file_(path), codec_(codec_of(file_.read_up_to(0, codec_mark_bytes))), encoding_(encoding) {
   if (strcasecmp(encoding_.c_str(), "utf-8") == 0 || strcasecmp(encoding_.c_str(), "utf8") == 0)
     encoding_.clear();
 }
@@ -145,10 +111,20 @@ std::unique_ptr<Source> TextFile::read(uint64_t begin, uint64_t end) const {
   return source;
 }
 
-std::string TextFile::locate(uint64_t offset) const {
-  LineCounter lines;
-  pass_over(*read(0), offset, [&](std::string_view piece) { lines.add(piece); });
-  return lines.place();
+std::string TextFile::locate(uint64_t offset) const { return LineFinder(*this).locate(offset); }
+
+void LineCounter::add(std::string_view text) {
+  Marks::Cursor ends = marks_.find(text, {'\n', '\r', '\n', '\r'});
+  for (size_t end = ends.next(); end < text.size(); end = ends.next()) {
+    if (text[end] == '\r' || (end == 0 ? last_ : text[end - 1]) != '\r') ++line_;
+  }
+  if (!text.empty()) last_ = text.back();
+}
+
+std::string LineFinder::locate(uint64_t offset) {
+  pass_over(*source_, offset - offset_, [&](std::string_view piece) { lines_.add(piece); });
+  offset_ = offset;
+  return lines_.place();
 }
 
 size_t check_text_start(std::string_view start) {
@@ -163,18 +139,30 @@ size_t check_text_start(std::string_view start) {
   if (alternates_with_zeros(start, 0)) refuse_encoding("looks like", "UTF-16BE");
   if (alternates_with_zeros(start, 1)) refuse_encoding("looks like", "UTF-16LE");
 
-  constexpr std::pair<std::string_view, std::string_view> other_kinds[] = {
+  struct Kind {
+    std::string_view magic;
+    std::string_view advice;
+    size_t offset = 0;
+  };
+  constexpr Kind other_kinds[] = {
+      {"ustar\0"sv, "a tar archive; unpack it, and name its files", 257},
+      {"ustar  \0"sv, "a tar archive; unpack it, and name its files", 257},
+      {"7z\xBC\xAF", "a 7z archive; unpack it"},
+      {"Rar!\x1A", "a RAR archive; unpack it"},
       {"PK\x03\x04", "a zip archive or a spreadsheet; unpack it, or save it as CSV"},
       {"\xD0\xCF\x11\xE0", "an Office document; save it as CSV"},
       {"\xFD\x37zXZ", "xz data; unpack it, or use gzip, zstd or bzip2"},
       {"\x04\x22\x4D\x18", "LZ4 data; unpack it, or use gzip, zstd or bzip2"},
-      {"RCF\x01", "an RCFile; read it as rcfile:PATH"},
-      {"SEQ\x06", "a SequenceFile or an RCFile; read it as seqfile:PATH or rcfile:PATH"},
+      {"RCF\x01", "an RCFile; unpack it if it is compressed, and read it as rcfile:PATH"},
+      {"SEQ\x06",
+       "a SequenceFile or an RCFile; unpack it if it is compressed, and read it as seqfile:PATH or "
+       "rcfile:PATH"},
   };
-  for (const auto& [magic, kind] : other_kinds) {
-    if (start.starts_with(magic))
-      throw Error(ErrorCode::invalid, "the file is not text but " + std::string(kind));
+  for (const auto& [magic, advice, offset] : other_kinds) {
+    if (offset < start.size() && start.substr(offset).starts_with(magic))
+      throw Error(ErrorCode::invalid, "the file is not text but " + std::string(advice));
   }
+  if (codec_of(start)) throw Error(ErrorCode::invalid, "the file is compressed twice; unpack it once");
   return start.starts_with(utf8_mark) ? utf8_mark.size() : 0;
 }
 

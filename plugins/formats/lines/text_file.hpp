@@ -9,6 +9,7 @@
 #include <string>
 
 #include "plugins/formats/bytes/source.hpp"
+#include "plugins/formats/lines/marks.hpp"
 
 namespace rowmill::formats {
 
@@ -17,7 +18,9 @@ class TextFile {
   // As the end of a range: the end of the text.
   static constexpr uint64_t whole = UINT64_MAX;
 
-  explicit TextFile(const InputFile& input);
+  // An empty `encoding` is UTF-8.
+  TextFile(const std::string& path, std::string_view encoding);
+  explicit TextFile(const InputFile& input) : TextFile(input.path, input.option("encoding").value_or("")) {}
 
   const File& file() const { return file_; }
   // Whether the text is the file's own bytes, so that it can be read from anywhere at no cost.
@@ -32,6 +35,32 @@ class TextFile {
   File file_;
   std::optional<Codec> codec_;
   std::string encoding_;  // empty for UTF-8
+};
+
+class LineCounter {
+ public:
+  void add(std::string_view text);
+  // "line N" for the next byte.
+  std::string place() const { return "line " + std::to_string(line_); }
+
+ private:
+  Marks marks_;
+  uint64_t line_ = 1;
+  char last_ = 0;
+};
+
+// TextFile::locate for rising offsets, in one pass. `text` must outlive it.
+class LineFinder {
+ public:
+  explicit LineFinder(const TextFile& text) : source_(text.read(0)) {}
+
+  uint64_t offset() const { return offset_; }
+  std::string locate(uint64_t offset);
+
+ private:
+  std::unique_ptr<Source> source_;
+  uint64_t offset_ = 0;
+  LineCounter lines_;
 };
 
 // The size of the UTF-8 byte-order mark that `start` begins with, if any. Throws if it begins as something

@@ -5,6 +5,7 @@
 
 #include <map>
 
+#include "bad_records.hpp"
 #include "columns.hpp"
 #include "numbers.hpp"
 
@@ -41,8 +42,7 @@ class ImportJob {
       : decimal_mark_(
             parse_decimal_mark(job.param("decimal", "", "the numbers' decimal mark: point or comma"))),
         mapping_(declare_mapping(job)),
-        skips_bad_lines_(job.file_option("skip-bad-lines").has_value()),
-        bad_lines_(job.counter("BAD_LINES")),
+        bad_records_(job),
         repeated_keys_(job.counter("REPEATED_KEYS")),
         spellings_(mapping_.columns.size()),
         latest_(mapping_.columns.size()) {}
@@ -52,8 +52,7 @@ class ImportJob {
     packed_.clear();
     cells_ = 0;
     if (!check_key(key) || !pack_timestamp(record) || !pack_cells(record, key.size(), out)) [[unlikely]] {
-      if (skips_bad_lines_) return out.count(bad_lines_);
-      throw Error(ErrorCode::invalid, fault_);
+      return bad_records_.add(record, key, fault_, out);
     }
     if (cells_ == 0) return out.skip();
     out.emit(key, packed_.view());
@@ -227,8 +226,7 @@ class ImportJob {
 
   char decimal_mark_;  // 0 if the user has not said
   Mapping mapping_;
-  bool skips_bad_lines_;
-  Counter bad_lines_;
+  BadRecords bad_records_;
   Counter repeated_keys_;
   std::vector<uint8_t> spellings_;  // for each column, those that have been reported
 

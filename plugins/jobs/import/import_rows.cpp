@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "bad_records.hpp"
 #include "declarations.hpp"
 #include "markers.hpp"
 
@@ -24,8 +25,7 @@ class ImportRowsJob {
         cells_(job.field<Cells>("cells")),
         schema_(job.field("schema")),
         table_(job.writes_table()),
-        skips_bad_lines_(job.file_option("skip-bad-lines").has_value()),
-        bad_lines_(job.counter("BAD_LINES")),
+        bad_records_(job),
         markers_(job.counter("DELETE_MARKERS")),
         hidden_cells_(job.counter("DELETED_CELLS")) {
     for (const Place& input : job.inputs()) {
@@ -50,8 +50,7 @@ class ImportRowsJob {
     if (!key) return;
     const Cells cells = record.get(cells_);
     if (const std::optional<std::string> fault = fault_in(*key, cells)) [[unlikely]] {
-      if (skips_bad_lines_) return out.count(bad_lines_);
-      throw Error(ErrorCode::invalid, *fault);
+      return bad_records_.add(record, *key, *fault, out);
     }
     cells.empty() ? out.skip() : out.emit(*key, cells.packed());
   }
@@ -124,8 +123,7 @@ class ImportRowsJob {
   Input<Cells> cells_;
   Input<std::string_view> schema_;
   TargetTable table_;
-  bool skips_bad_lines_;
-  Counter bad_lines_;
+  BadRecords bad_records_;
   Counter markers_;
   Counter hidden_cells_;
   std::map<std::string, Type, std::less<>> number_types_;  // those of the table and of --type

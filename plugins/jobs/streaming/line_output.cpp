@@ -38,7 +38,9 @@ void LineOutput::write(const Record& record, rowmill::Output& out) {
     const auto context = [&] {
       return "cannot store the output line with the key " + rowmill::quote(record.key);
     };
-    return rowmill::with_context(context, [&] { put(record, out); });
+    rowmill::with_context(context, [&] { put(record, out); });
+    const std::string_view value = record.value.value_or("");
+    return repeats_.add(record.key, column_ ? "" : value.substr(0, value.find('\t')), out);
   }
   if (!record.value) return out.write(*lines_, record.key);
   scratch_.clear();

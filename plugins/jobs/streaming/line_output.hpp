@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "lines.hpp"
+#include "repeats.hpp"
 
 namespace streaming {
 
@@ -16,6 +17,11 @@ class LineOutput {
  public:
   explicit LineOutput(const rowmill::Setup& job);
 
+  bool is_table() const { return !lines_; }
+  // Each key that reduce gets, before the records that come of it.
+  void expect(std::string_view key) {
+    if (is_table()) repeats_.expect(key);
+  }
   void write(const Record& record, rowmill::Output& out);
 
  private:
@@ -29,6 +35,7 @@ class LineOutput {
   std::string column_name_;
   std::map<std::string, rowmill::Type, std::less<>> types_;  // by F:Q
   bool reads_escapes_ = false;
+  Repeats repeats_;
   rowmill::Buffer scratch_;
 };
 

@@ -1,5 +1,5 @@
 // Any executables as mapper and reducer, by the line protocol of Hadoop Streaming. A task starts its command
-// with its first record.
+// with its first record, and a reducer that has none at its end.
 #include <rowmill/job.hpp>
 
 #include <optional>
@@ -43,7 +43,8 @@ class Job {
     const std::string reducer =
         job.param("reducer", "", "the command that reduces; empty to sort only, or NONE to map only");
     if (reducer == "NONE") {
-      job.skips_reduce();
+      // A table sorts its rows anyway, and repeated keys must meet to be counted.
+      if (!output_.is_table()) job.skips_reduce();
       reduce_fields_ = map_fields_;
     } else if (!reducer.empty()) {
       reducer_ = command(job, "reducer", reducer);
@@ -60,6 +61,7 @@ class Job {
   }
 
   void reduce(std::string_view key, rowmill::Values<Value> rests, rowmill::Output& out) {
+    output_.expect(key);
     if (!reducer_) {
       for (const std::string_view rest : rests) output_.write(map_fields_.record(key, rest), out);
       return;
@@ -77,7 +79,14 @@ class Job {
 
   template <class Out>
   void cleanup(Out& out) {
-    if (filter_) filter_->finish(out, [&](std::string_view line) { take(line, out); });
+    const bool is_idle_reducer = std::is_same_v<Out, rowmill::Output> && reducer_ && !filter_;
+    if (is_idle_reducer) filter_.emplace(*reducer_, status_matters_);
+    if (!filter_) return;
+    filter_->finish(out, [&](std::string_view line) {
+      if (is_idle_reducer)
+        out.note("a reducer that got no keys printed lines too; --reducers sets how many reducers run");
+      take(line, out);
+    });
     filter_.reset();
   }
 

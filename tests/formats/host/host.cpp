@@ -205,7 +205,7 @@ Outcome run_import(const Lines& contents, const Settings& parameters, Request re
   Lines paths;
   for (const std::string& content : contents)
     paths.push_back(folder.write(std::to_string(paths.size()), content));
-  if (parameters.contains("key")) request.options["header"] = "true";
+  if (parameters.contains("key")) request.options.insert({{"header", "true"}, {"key", parameters.at("key")}});
   const auto& job = load_plugin<rowmill_job>("import");
   const std::vector<rowmill_pair> options = to_pairs(request.options);
   const std::vector<rowmill_pair> given = to_pairs(parameters);
@@ -218,6 +218,9 @@ Outcome run_import(const Lines& contents, const Settings& parameters, Request re
     const rowmill_place output{to_abi("table")};
     rowmill_job_setup setup{given.data(),   given.size(), options.data(),
                             options.size(), names.data(), names.size()};
+    const rowmill_place input{to_abi(request.format), to_abi(paths.at(0))};
+    setup.inputs = &input;
+    setup.input_count = 1;
     setup.outputs = &output;
     setup.output_count = 1;
     void* instance = nullptr;
