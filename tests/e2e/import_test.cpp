@@ -113,7 +113,7 @@ TEST_F(Import, NamesTheFirstLinesThatItSkips) {
   EXPECT_LT(std::ranges::count(summary, '\n'), 30);
   EXPECT_THAT(
       shell(R"(printf '\n{"row":"","cells":[]}\n[]\n' | gzip | rowmill import t - --skip-bad-lines)").err,
-      AllOf(HasSubstr("skipped standard input: line 2: the row key"),
+      AllOf(HasSubstr("skipped standard input: row '': the row key"),
             HasSubstr("skipped standard input: line 3: the line")));
 }
 

@@ -6,7 +6,7 @@
 
 namespace rowmill::formats {
 
-uint32_t check_column_names(const std::vector<std::string>& header, std::string_view key) {
+void check_column_names(const std::vector<std::string>& header, std::string_view key) {
   for (const std::string& name : header) {
     if (is_utf8(name)) continue;
     throw Error(ErrorCode::invalid,
@@ -21,7 +21,6 @@ uint32_t check_column_names(const std::vector<std::string>& header, std::string_
                 quote(name) + " is named twice in the header; give each field its own name");
   }
   if (columns.empty()) throw Error(ErrorCode::invalid, "the header names no column besides the row key");
-  return key_number;
 }
 
 }  // namespace rowmill::formats

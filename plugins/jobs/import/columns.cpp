@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <tuple>
 
-#include "plugins/formats/lines/column_names.hpp"
-
 namespace rowmill::importing {
 namespace {
 
@@ -69,10 +67,12 @@ bool names_a_family(std::string_view name) {
 Mapping map_by_header(Setup& job, std::string_view key, const std::string& family) {
   const std::vector<std::string> header = job.header();
   if (header.empty()) refuse("--key needs a header, and " + job.inputs().at(0).name + " has none");
-  const uint32_t key_number = formats::check_column_names(header, key);
+  const uint32_t key_number = FieldNames(header).number_of(key);
   Mapping mapping{.key = job.field(header[key_number])};
   for (uint32_t number = 0; number < header.size(); ++number) {
     const std::string_view name = trim(header[number]);
+    if (!is_utf8(name))
+      refuse("the header's " + quote(name) + " is not UTF-8; give the file's encoding with --encoding");
     if (name.empty()) {
       job.note("field " + std::to_string(number + 1) + " has no name in the header, and is not imported");
     } else if (number != key_number) {
