@@ -100,7 +100,7 @@ def main() -> None:
     markers = {source: pass_marker(source, commands[source], read[source], version) for source in sources}
     # The largest go first, so that the cores finish together.
     due = sorted((source for source in sources if not markers[source].exists()), key=lambda s: -len(read[s]))
-    if DEADLINE < math.inf:
+    if math.isfinite(DEADLINE):
         ranks = change_ranks()
         due.sort(key=lambda source: -ranks.get(source, math.inf))
     PASSES.mkdir(parents=True, exist_ok=True)

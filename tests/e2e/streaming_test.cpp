@@ -141,12 +141,11 @@ TEST_F(Streaming, NoWayOfReadingAndWritingDeadlocks) {
   EXPECT_EQ(output(), "00000\n");
 }
 
-TEST_F(Streaming, AReducerWithoutKeysRunsToo) {
+TEST_F(Streaming, OnlyASoleReducerRunsWithoutKeys) {
   write("in", "");
   EXPECT_EQ(output_of({"mapper=cat", "reducer=wc -l", "--reducers", "1"}), "0\n");
   write("in", "x\n");
-  EXPECT_THAT(summary_of(job({"mapper=cat", "reducer=wc -l", "--reducers", "3"})), HasSubstr("got no keys"));
-  EXPECT_EQ(shell("sort out/part-*").out, "0\n0\n1\n");
+  EXPECT_EQ(output_of({"mapper=cat", "reducer=wc -l", "--reducers", "3"}), "1\n");
 }
 
 TEST_F(Streaming, RepeatedKeysInATableAreReported) {

@@ -1,5 +1,5 @@
 // Any executables as mapper and reducer, by the line protocol of Hadoop Streaming. A task starts its command
-// with its first record, and a reducer that has none at its end.
+// with its first record, and a sole reducer that has none at its end.
 #include <rowmill/job.hpp>
 
 #include <optional>
@@ -79,14 +79,11 @@ class Job {
 
   template <class Out>
   void cleanup(Out& out) {
-    const bool is_idle_reducer = std::is_same_v<Out, rowmill::Output> && reducer_ && !filter_;
-    if (is_idle_reducer) filter_.emplace(*reducer_, status_matters_);
-    if (!filter_) return;
-    filter_->finish(out, [&](std::string_view line) {
-      if (is_idle_reducer)
-        out.note("a reducer that got no keys printed lines too; --reducers sets how many reducers run");
-      take(line, out);
-    });
+    // Among several, an idle reducer is chance, and many a script would print a last group that it never
+    // read.
+    const bool is_sole_reducer = std::is_same_v<Out, rowmill::Output> && reducer_ && out.reducers() == 1;
+    if (is_sole_reducer && !filter_) filter_.emplace(*reducer_, status_matters_);
+    if (filter_) filter_->finish(out, [&](std::string_view line) { take(line, out); });
     filter_.reset();
   }
 

@@ -42,6 +42,7 @@ class Context {
 
   // The number of this map task or reducer, from 0.
   uint32_t task() const { return declared_.task; }
+  uint32_t reducers() const { return declared_.reducers; }
 
   // A line in the job's summary.
   void note(std::string_view text) const { host()->note(host()->self, to_abi(text)); }
