@@ -128,8 +128,10 @@ bool RegionDraft::holds(std::string_view row, const Condition& condition) {
     return RowScanner(readable(), {.range = KeyRange::only(row), .filters = {condition.filter}}).next();
   }
   const std::optional<Version> stored = newest(row, condition.family, condition.qualifier);
-  if (!stored && !condition.value.empty()) return false;
-  return relates(condition.value, condition.relation, stored ? stored->value : std::string_view());
+  if (condition.value.empty()) {  // As in HBase, it then asks whether the cell is there, and has no order.
+    return (stored && !stored->value.empty()) == (condition.relation == Relation::not_equal);
+  }
+  return stored && relates(condition.value, condition.relation, stored->value);
 }
 
 std::string RegionDraft::update(std::string_view row, const Update& update) {

@@ -181,6 +181,33 @@ TEST(FilterLanguage, ReversedScans) {
   EXPECT_EQ(scan({"WHILE PrefixFilter('b')"}, Manner::backwards), "b2[40 Dee] b1[25 Cyd]");
 }
 
+// Shapes in which the differential test found HBase to depart from its own description; see docs/filters.md.
+TEST(FilterLanguage, KeepsToItsDescriptionWhereHBaseDoesNot) {
+  expect_scans({
+      {"ColumnCountGetFilter(2)", "a1[31 30 Ann] a2[Bob it's] b1[25 Cyd] b2[40 Dee]"},
+      {"MultipleColumnPrefixFilter('', 'age')", everything},
+      {"ColumnPaginationFilter(1, 2)", "a1[blank]"},
+      {"WHILE ValueFilter(!=, 'binary:Ann') AND PrefixFilter('b1')", "b1[25 Cyd]"},
+      {"SKIP PageFilter(1)", "a1[31 30 Ann blank]"},
+      {"SKIP ColumnPaginationFilter(2, 0)", "a2[Bob it's] b1[25 Cyd] b2[40 Dee]"},
+      {"WHILE DependentColumnFilter('f', 'age')", "a1[31 30 Ann blank]"},
+      {"WHILE SingleColumnValueExcludeFilter('f', 'age', !=, 'binary:')",
+       "a1[Ann blank] a2[Bob it's] b1[Cyd] b2[Dee]"},
+      {"SingleColumnValueFilter('f', 'name', =, 'binary:Bob', true, true) OR ColumnPrefixFilter('nick')",
+       "a2[Bob it's] b2[Dee]"},
+      {"SingleColumnValueFilter('f', 'name', =, 'binary:Bob', true, true) OR InclusiveStopFilter('a1')",
+       "a1[31 30 Ann blank] a2[Bob it's]"},
+      {"SingleColumnValueFilter('g', 'nick', =, 'binary:Dee', true, true) AND ColumnValueFilter('f', 'age', "
+       ">, 'binary:')",
+       "b2[40]"},
+      {"PrefixFilter('b1') AND KeyOnlyFilter() AND KeyOnlyFilter(true)",
+       R"(b1[\x00\x00\x00\x02 \x00\x00\x00\x03])"},
+  });
+  EXPECT_EQ(scan({"WHILE InclusiveStopFilter('b1')"}, Manner::backwards), "b2[40 Dee] b1[25 Cyd]");
+  EXPECT_EQ(scan({"ColumnPrefixFilter('nick') OR PrefixFilter('a2')"}, Manner::backwards),
+            "b2[Dee] a2[Bob it's]");
+}
+
 TEST(FilterLanguage, NumbersCompareAsNumbers) {
   EXPECT_TRUE(value_passes("<, 'short:1'", stored<int16_t>(-1)));
   EXPECT_FALSE(value_passes("<, 'binary:\\x00\\x01'", stored<int16_t>(-1)));

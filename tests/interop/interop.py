@@ -8,10 +8,14 @@ import tempfile
 from pathlib import Path
 
 from harness import java
-from harness.commands import ROOT, BenchError
+from harness.commands import ROOT, BenchError, Command, note
 from harness.engines import ROWMILL, serving
 
-PARTS = {"orders": "compare.SixOrders", "exchange": "compare.Exchange", "differential": "compare.Differential"}
+PARTS = {
+    "orders": "compare.SixOrders",
+    "exchange": "compare.Exchange",
+    "differential": "compare.Differential",
+}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -25,6 +29,15 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
+def passes(command: Command, folder: Path, log: Path) -> bool:
+    """HBase's client prints a trace for each refusal, so its errors are shown only after a failure."""
+    with log.open("wb") as errors:
+        if subprocess.run(command, cwd=folder, stderr=errors, check=False).returncode == 0:
+            return True
+    note(f"Failed. The end of {log}:\n{log.read_text(errors='replace')[-4000:]}")
+    return False
+
+
 def main() -> None:
     arguments = parse_arguments()
     parts = [name for name in PARTS if name in (arguments.only or PARTS)]
@@ -33,13 +46,20 @@ def main() -> None:
         hbase, store = java.HBase(Path(scratch, "hbase")), Path(scratch, "store")
         with hbase.serving():
             port = java.free_port()
-            words = [ROWMILL, store, port, arguments.operations, arguments.seed, ROOT / "docs" / "hbase-differences.md"]
+            words = [
+                ROWMILL,
+                store,
+                port,
+                arguments.operations,
+                arguments.seed,
+                ROOT / "docs",
+            ]
             failed = 0
             with serving(store, "--thrift", f"127.0.0.1:{port}"):
                 for name in parts:
                     print(f"== {name}", flush=True)
                     command = hbase.command(PARTS[name], *map(str, words))
-                    failed += subprocess.run(command, cwd=hbase.scratch, check=False).returncode != 0
+                    failed += not passes(command, hbase.scratch, java.OUTPUT / f"{name}.log")
     print(f"\n{len(parts) - failed} passed, {failed} failed")
     sys.exit(failed != 0)
 

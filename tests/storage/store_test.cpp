@@ -141,6 +141,22 @@ TEST_F(StoreTest, AConditionComparesTheGivenValueWithTheStoredOne) {
   EXPECT_FALSE(holds({.filter = "ValueFilter(=, 'binary:6')"}));
 }
 
+TEST_F(StoreTest, AConditionOnAnEmptyValueTestsOnlyForAbsence) {
+  const auto verdicts = [&] {
+    std::string all;
+    for (const Relation relation : {Relation::equal, Relation::not_equal, Relation::less,
+                                    Relation::less_or_equal, Relation::greater, Relation::greater_or_equal}) {
+      all += holds({"f", "q", relation, ""}) ? 'y' : 'n';
+    }
+    return all;
+  };
+  EXPECT_EQ(verdicts(), "ynyyyy");
+  table.write({put("a", "")});
+  EXPECT_EQ(verdicts(), "ynyyyy");
+  table.write({put("a", "5")});
+  EXPECT_EQ(verdicts(), "nynnnn");
+}
+
 TEST_F(StoreTest, ARetryOlderThanWhatIsKeptIsToldSo) {
   constexpr uint64_t last = 2 * RequestHistory::kept_requests;
   for (uint64_t number = 1; number < last; ++number) table.start(table.region, {put("a", "1")}, {7, number});

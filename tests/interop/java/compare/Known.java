@@ -1,0 +1,146 @@
+package compare;
+
+import static server.Program.expect;
+
+import compare.Read.Option;
+import compare.Write.Trait;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Predicate;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/**
+ * The differences that the docs explain, each under the name that they give it. A test here sees only a case that
+ * has been shrunk, so all that the case still has is needed for the difference.
+ */
+final class Known {
+  static final String UPKEEP = "Flushes and compactions";
+  static final String ONE_CALL = "Several changes in one call";
+  static final String READ_WITH_HISTORY = "Reads that depend on history";
+  private static final String BATCH = "A batch size with a filter on rows";
+  private static final String EMPTY_PAGE = "A page of columns with an empty qualifier";
+  private static final String PREFIX = "`PrefixFilter`";
+  private static final String REGEXES = "Regexes";
+  private static final Pattern HALF_VALID_UTF8 = Pattern.compile("xC3[^ =]*xFF|xFF[^ =]*xC3");
+
+  private record Case<T>(String name, Predicate<T> test) {}
+
+  private static final String[] ON_KEYS = {"RowFilter", "PrefixFilter", "InclusiveStopFilter", "MultiRowRangeFilter",
+      "FuzzyRowFilter"};
+  private static final String[] ON_ROWS =
+      {"SingleColumnValueFilter", "SingleColumnValueExcludeFilter", "DependentColumnFilter", "PageFilter"};
+  private static final String[] SEEKING = {"ColumnPrefixFilter", "MultipleColumnPrefixFilter", "ColumnRangeFilter",
+      "TimestampsFilter", "PrefixFilter"};
+  private static final String[] ON_CELLS = {"ColumnPrefixFilter", "MultipleColumnPrefixFilter", "ColumnRangeFilter",
+      "TimestampsFilter", "FamilyFilter", "QualifierFilter", "ValueFilter", "ColumnValueFilter", "FirstKeyOnlyFilter",
+      "ColumnPaginationFilter", "DependentColumnFilter"};
+  /** Their verdict depends on the cells that they were shown before. */
+  private static final String[] WATCHING = {"SingleColumnValueFilter", "SingleColumnValueExcludeFilter",
+      "DependentColumnFilter", "ColumnPaginationFilter", "FirstKeyOnlyFilter", "SKIP", "WHILE"};
+
+  private static final List<Case<Replay.Outcome>> WRITES = List.of(
+      new Case<>("An invalid change among others", 
+          least -> last(least).traits.contains(Trait.INVALID) && least.ourAnswer().equals(Gateway.REFUSED)),
+      new Case<>("One column twice in an increment or append",
+          least -> isUpdate(last(least)) && last(least).traits.contains(Trait.COLUMN_TWICE)),
+      new Case<>("An increment or append of a future cell", least -> isUpdate(last(least))
+          && least.ourAnswer().contains("@F0") && least.theirAnswer().contains("@F1")),
+      new Case<>("A condition on a future cell", least -> last(least).kind.startsWith("check")
+          && least.ourAnswer().equals(least.theirAnswer()) && has(least, Trait.FUTURE)),
+      new Case<>("A deleted version's place", least -> least.history().size() > 1 && has(least, Trait.VERSION_DELETE)));
+
+  private static final List<Case<Read>> FILTERS = List.of(
+      new Case<>("`ColumnCountGetFilter`", read -> read.filter().has("ColumnCountGetFilter")),
+      new Case<>("`FuzzyRowFilter`", read -> read.filter().has("FuzzyRowFilter")),
+      new Case<>("`substring`", read -> read.filter().parts().anyMatch(Known::searchesForBytes)),
+      new Case<>("Nested prefixes", read -> read.filter().parts().anyMatch(Known::hasNestedPrefixes)),
+      new Case<>("`SKIP` of a filter on rows", read -> read.filter().hasUnder("SKIP", ON_KEYS)
+          || read.filter().hasUnder("SKIP", ON_ROWS) || read.filter().hasUnder("SKIP", "WHILE")),
+      new Case<>("`SKIP` or `WHILE` of a page of columns", read -> Stream.of("SKIP", "WHILE")
+          .anyMatch(operator -> read.filter().hasUnder(operator, "ColumnPaginationFilter"))),
+      new Case<>("Filters that remove cells last",
+          read -> read.filter().hasUnder("WHILE", "DependentColumnFilter", "SingleColumnValueExcludeFilter")
+          || read.filter().hasUnder("AND", "DependentColumnFilter")),
+      new Case<>("`OR` of rows and cells", read -> read.filter().hasUnder("OR", "SKIP", "WHILE", "PageFilter",
+          "DependentColumnFilter", "SingleColumnValueExcludeFilter")
+          || read.filter().hasUnder("OR", "SingleColumnValueFilter")
+          && (read.filter().has(ON_CELLS) || read.filter().has("InclusiveStopFilter"))),
+      new Case<>("`WHILE` in a reversed scan", read -> read.has(Option.REVERSED)
+          && read.filter().hasUnder("WHILE", "InclusiveStopFilter", "PrefixFilter")),
+      new Case<>("`WHILE` at a row with no cell selected",
+          read -> read.filter().has("WHILE") && (read.has(Option.COLUMNS) || read.has(Option.TIME_RANGE))),
+      new Case<>(PREFIX, read -> read.filter().parts().anyMatch(part -> part.name().equals("PrefixFilter")
+          && (read.has(Option.REVERSED) ? part.arguments().contains("\u00FF") : part.arguments().contains("\0")))),
+      new Case<>("`OR` in a reversed scan", read -> read.has(Option.REVERSED) && read.filter().hasUnder("OR", SEEKING)),
+      new Case<>("A later filter that skips ahead", read -> read.filter().parts().anyMatch(Known::skipsPastWatcher)),
+      new Case<>("Versions beyond the read's limit", read -> read.limitsVersions() && read.filter().has(WATCHING)),
+      new Case<>("`KeyOnlyFilter` twice, or under `OR`", read -> read.filter().hasUnder("OR", "KeyOnlyFilter")
+          || read.filter().parts().filter(part -> part.name().equals("KeyOnlyFilter")).count() > 1),
+      new Case<>("`PageFilter`", read -> read.filter().has("PageFilter") && !read.filter().operands().isEmpty()));
+
+  static void checkDocumented(Path docs) throws IOException {
+    String pages = Files.readString(docs.resolve("hbase-differences.md"))
+        + Files.readString(docs.resolve("filters.md"));
+    Stream.of(Stream.of(UPKEEP, ONE_CALL, READ_WITH_HISTORY, BATCH, EMPTY_PAGE, REGEXES),
+        WRITES.stream().map(Case::name), FILTERS.stream().map(Case::name))
+        .flatMap(names -> names).forEach(name -> expect(pages.contains("| " + name + " |"), "the docs lack " + name));
+  }
+
+  static Optional<String> cause(Replay.Outcome least) {
+    return first(WRITES, least);
+  }
+
+  /** {@code stored} shows the rows at which the answers part. */
+  static Optional<String> cause(Read least, String theirAnswer, String stored) {
+    if (!least.has(Option.FILTER)) return Optional.empty();
+    if (theirAnswer.equals(Gateway.REFUSED)) {
+      if (least.has(Option.BATCH)) return Optional.of(BATCH);
+      return Optional.of(PREFIX).filter(name -> least.has(Option.COLUMNS) && least.filter().has("PrefixFilter"));
+    }
+    Expression filter = least.filter();
+    boolean pagesEmptyQualifier = filter.has("ColumnPaginationFilter") && stored.contains(":@");
+    boolean matchesMixedBytes = filter.text().contains("regexstring:") && HALF_VALID_UTF8.matcher(stored).find();
+    return first(FILTERS, least)
+        .or(() -> Optional.ofNullable(pagesEmptyQualifier ? EMPTY_PAGE : matchesMixedBytes ? REGEXES : null));
+  }
+
+  private static <T> Optional<String> first(List<Case<T>> cases, T least) {
+    return cases.stream().filter(known -> known.test.test(least)).map(Case::name).findFirst();
+  }
+
+  private static Write last(Replay.Outcome outcome) {
+    return outcome.history().get(outcome.history().size() - 1);
+  }
+
+  private static boolean isUpdate(Write write) {
+    return write.kind.equals("increment") || write.kind.equals("append");
+  }
+
+  private static boolean searchesForBytes(Expression part) {
+    String decoded = new String(Dice.bytes(part.arguments()), StandardCharsets.UTF_8);
+    return decoded.contains("'substring:") && decoded.indexOf('\uFFFD', decoded.indexOf("'substring:")) >= 0;
+  }
+
+  private static boolean has(Replay.Outcome outcome, Trait trait) {
+    return outcome.history().stream().anyMatch(write -> write.traits.contains(trait));
+  }
+
+  private static boolean hasNestedPrefixes(Expression part) {
+    List<String> prefixes = List.of(part.arguments().replace("'", "").split(", ", -1));
+    return part.name().equals("MultipleColumnPrefixFilter")
+        && prefixes.stream().anyMatch(one -> prefixes.stream().filter(other -> other.startsWith(one)).count() > 1);
+  }
+
+  private static boolean skipsPastWatcher(Expression part) {
+    List<Expression> operands = part.operands();
+    return part.name().equals("AND") && IntStream.range(0, operands.size()).anyMatch(index ->
+        operands.get(index).has(WATCHING) && operands.stream().skip(index + 1)
+            .anyMatch(later -> later.has(ON_CELLS) || later.has("PrefixFilter")));
+  }
+}
