@@ -34,13 +34,14 @@ TEST_F(HBaseCases, ADeletedVersionFreesItsPlaceForGood) {
   EXPECT_EQ(table.values(), "r=kept ");
 }
 
-TEST_F(HBaseCases, AFlushBringsNoVersionBack) {
-  table.write({put("r", "pushed out", 1)});
-  table.flush();
-  table.write({put("r", "deleted", 2)});
-  remove(CellKind::delete_version, 2);
-  table.flush();
-  EXPECT_EQ(table.values(), "");
+TEST_F(HBaseCases, ACompactionKeepsAnExpiredVersionThatADeleteMayUncover) {
+  table.change_schema({{{.name = "f", .versions = 3, .min_versions = 1, .ttl_seconds = 1}}});
+  disk.now += 10'000;
+  table.write({put("r", "expired", 1), put("r", "fresh", future)});
+  table.compact();
+  EXPECT_EQ(table.read(), (Rows{{"r", describe("f", "q", future, "fresh")}}));
+  remove(CellKind::delete_version, future);
+  EXPECT_EQ(table.values(), "r=expired ");
 }
 
 TEST_F(HBaseCases, DeletesReachTheEmptyQualifier) {
