@@ -12,7 +12,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
@@ -78,7 +77,9 @@ final class Known {
       new Case<>(PREFIX, read -> read.filter().parts().anyMatch(part -> part.name().equals("PrefixFilter")
           && (read.has(Option.REVERSED) ? part.arguments().contains("\u00FF") : part.arguments().contains("\0")))),
       new Case<>("`OR` in a reversed scan", read -> read.has(Option.REVERSED) && read.filter().hasUnder("OR", SEEKING)),
-      new Case<>("A later filter that skips ahead", read -> read.filter().parts().anyMatch(Known::skipsPastWatcher)),
+      new Case<>("A later filter that skips ahead", read -> hasInTurn(read, WATCHING, ON_CELLS)
+          || hasInTurn(read, WATCHING, "PrefixFilter")),
+      new Case<>("`WHILE` after a filter on rows", read -> hasInTurn(read, ON_ROWS, "WHILE")),
       new Case<>("Versions beyond the read's limit", read -> read.limitsVersions() && read.filter().has(WATCHING)),
       new Case<>("`KeyOnlyFilter` twice, or under `OR`", read -> read.filter().hasUnder("OR", "KeyOnlyFilter")
           || read.filter().parts().filter(part -> part.name().equals("KeyOnlyFilter")).count() > 1),
@@ -137,10 +138,9 @@ final class Known {
         && prefixes.stream().anyMatch(one -> prefixes.stream().filter(other -> other.startsWith(one)).count() > 1);
   }
 
-  private static boolean skipsPastWatcher(Expression part) {
-    List<Expression> operands = part.operands();
-    return part.name().equals("AND") && IntStream.range(0, operands.size()).anyMatch(index ->
-        operands.get(index).has(WATCHING) && operands.stream().skip(index + 1)
-            .anyMatch(later -> later.has(ON_CELLS) || later.has("PrefixFilter")));
+  /** Whether an AND has one of {@code earlier} to the left of one of {@code later}. */
+  private static boolean hasInTurn(Read read, String[] earlier, String... later) {
+    return read.filter().parts().filter(part -> part.name().equals("AND")).anyMatch(part -> part.operands().stream()
+        .dropWhile(operand -> !operand.has(earlier)).skip(1).anyMatch(operand -> operand.has(later)));
   }
 }
