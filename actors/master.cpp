@@ -85,7 +85,7 @@ class Master final : public caf::event_based_actor {
         inform(node_, frame, reply)) {
       return;
     }
-    if (frame.is<DetachJob>()) detach(frame.as<DetachJob>());
+    if (frame.is<DetachJob>()) disown(frame.as<DetachJob>());
     regions_.forget_dropped();
     spawn_errand(system(), node_, {{}, frame, reply});
   }
@@ -183,7 +183,7 @@ class Master final : public caf::event_based_actor {
   void handle(const wire::WatchJob& request, const Reply& reply) { node_.history.watch(request.id, reply); }
 
   // An errand answers, once the history has the job.
-  void detach(const wire::DetachJob& request) {
+  void disown(const wire::DetachJob& request) {
     if (const auto job = jobs_.find(request.id); job != jobs_.end()) job->second.owner.reset();
   }
 
