@@ -10,6 +10,8 @@
 namespace rowmill::storage {
 namespace {
 
+constexpr size_t max_written_bytes = size_t{64} << 20;
+
 bool relates(std::string_view left, Relation relation, std::string_view right) {
   switch (relation) {
     case Relation::equal:
@@ -88,6 +90,12 @@ RowResult RegionDraft::operate(const RowOperation& operation) {
                              quote(change.family + ":" + change.qualifier));
         },
         [&] { return update(operation.row, change); }));
+    if (rows_.size() <= max_written_bytes) continue;
+    throw Error(
+        ErrorCode::invalid,
+        fmt::format("the request would write more than {} bytes to one region, as each append writes its "
+                    "whole cell again; send fewer at a time",
+                    max_written_bytes));
   }
   return result;
 }

@@ -270,6 +270,13 @@ TEST_F(Library, KeepsToTheStatedLimits) {
               HasSubstr("limit of 67108864"));
   EXPECT_TRUE(values(table.get("r")) == largest);
 
+  table.put("s", "f", "q", largest.substr(100));
+  const RowOperation appends{.row = "s",
+                             .updates = std::vector(7, Update{UpdateKind::append, "f", "q", 0, "v"})};
+  EXPECT_THAT(error_of([&] { table.apply(appends); }), HasSubstr("would write more than 67108864 bytes"));
+  EXPECT_EQ(values(table.get("s")).size(), largest.size() - 100);
+  table.remove("s");
+
   const auto count_nested = [&](size_t depth) {
     return table.count({.filters = {std::string(depth, '(') + "KeyOnlyFilter()" + std::string(depth, ')')}});
   };
