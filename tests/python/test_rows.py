@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import math
 import random
+import re
 from typing import Any
 
 import pytest
@@ -183,6 +184,41 @@ def test_conditions(table: Table[str]) -> None:
     ]:
         assert table.put("r", {"g:mark": "x"}, when=when) is holds, when
         assert table.delete("r", "g:mark", when=("g:mark", "==", "x")) is holds
+
+
+@pytest.mark.parametrize("column", ["f:float", "f:double"])
+def test_floats_are_equal_as_numbers(table: Table[str], column: str) -> None:
+    def holds(value: float | None) -> list[bool]:
+        return [table.put("r", {"g:mark": "x"}, when=(column, operator, value)) for operator in ("==", "!=")]
+
+    assert holds(0.0) == [False, False]
+    for stored, value, equal in [
+        (-0.0, 0.0, True),
+        (0.0, -0.0, True),
+        (0.1, 0.1, True),
+        (0.1, 0, False),
+        (0.0, None, False),
+        (math.nan, math.nan, False),
+    ]:
+        table.put("r", {column: stored})
+        assert holds(value) == [equal, not equal], (stored, value)
+    table.raw.put("r", {column: b""})
+    assert (holds(0.0), holds(None)) == ([False, True], [True, False])
+
+
+def test_a_quoted_regex_keeps_its_meaning(table: Table[str]) -> None:
+    odd = "it's\\x41.\n é\\"
+    for row, value in {"digits": "123", "letter": "A", "odd": odd, "byte": b"\xff"}.items():
+        table.put(row, {"g:a": value})
+    for operand, row in [
+        (r"regexstring:^\d+$", "digits"),
+        (r"RegexString:^\x41$", "letter"),
+        ("regexstring:" + re.escape(odd), "odd"),
+        (b"regexstring:^\xff", "byte"),
+        ("binary:" + odd, "odd"),
+        ("substring:\\x41", "odd"),
+    ]:
+        assert keys(table, filter=f"ValueFilter(=, {rowmill.quote(operand)})") == row
 
 
 def test_changes(table: Table[str]) -> None:

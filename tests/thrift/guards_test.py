@@ -10,10 +10,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from gateway import STACKS, Server, create, eventually, put, serving, v2
+from gateway import STACKS, Server, create, eventually, put, serving, shown, v1, v2
 from thriftpy2.thrift import TApplicationException, TClient
 
-STOP, I32, STRING, STRUCT, LIST = b"\0", 8, 11, 12, 15
+STOP, I32, STRING, STRUCT, MAP, LIST = b"\0", 8, 11, 12, 13, 15
 
 
 def string(text: bytes) -> bytes:
@@ -187,6 +187,87 @@ def test_claims_cost_no_memory(tmp_path: Path) -> None:
             assert reason in reply if reason else reply == b""
         assert peak_memory(server.gateway_pid()) - before < 40 << 20
         assert "restarting" not in server.log()
+
+
+def test_entries_are_bounded_by_the_message_limit(tmp_path: Path) -> None:
+    def changes(count: int) -> bytes:
+        entries = field(2, LIST, struct.pack(">bi", STRUCT, count) + STOP * count)
+        return call(b"mutateRow", field(2, STRUCT, field(1, STRING, string(b"r")) + entries + STOP) + STOP)
+
+    def attributes(count: int) -> bytes:
+        entries = b"".join(string(b"%x" % n) + string(b"") for n in range(count))
+        return call(b"getRow", field(3, MAP, struct.pack(">bbi", STRING, STRING, count) + entries) + STOP)
+
+    with serving(tmp_path, "--thrift-max-message", "1M") as server:
+        client = server.client(v2.Thrift2, "framed", "compact")
+        create(client, b"t")
+        before = peak_memory(server.gateway_pid())
+        for request in (changes(700_000), attributes(70_000)):
+            assert b"65536 list and map entries" in exchange(server, request)
+        assert peak_memory(server.gateway_pid()) - before < 40 << 20
+        client.putMultiple(
+            b"t", [put(b"%010d" % n, {b"f:q": bytes(8)}) for n in range(32_000)]
+        )  # 1,024,000 bytes
+        assert client.exists(b"t", v2.Get(b"0000031999"))
+
+
+def test_updates_of_one_column_are_merged(tmp_path: Path) -> None:
+    with serving(tmp_path) as server:
+        client = server.client(v2.Thrift2)
+        create(client, b"t")
+        client.put(b"t", put(b"r", {b"f:q": bytes(1 << 20)}))
+        before = peak_memory(server.gateway_pid())
+        digits = [b"%d" % (n % 10) for n in range(100)]
+        cells = [v2.Cell(family, b"q", digit) for digit in digits for family in (b"g", b"f")]
+        assert client.append(b"t", v2.Append(b"r", cells, wants_result=False)).cells == []
+        values = server.client(v1.Thrift1).append(
+            v1.Append(b"t", b"r", [b"g:q", b"f:q"] * 100, [b"a", b"b"] * 100)
+        )
+        suffix = b"".join(digits)
+        assert [cell.value for cell in values] == [bytes(1 << 20) + suffix + b"b" * 100, suffix + b"a" * 100]
+        assert peak_memory(server.gateway_pid()) - before < 40 << 20
+        amounts = [v2.Amount(b"f", b"n", amount) for amount in (2**63 - 1, 5, -(2**63))]
+        assert [cell.value for cell in client.increment(b"t", v2.Increment(b"r", amounts)).cells] == [
+            struct.pack(">q", 4)
+        ]
+
+
+def test_an_update_whose_reply_is_too_large_says_if_it_applied(tmp_path: Path) -> None:
+    with serving(tmp_path, "--thrift-max-message", "64K") as server:
+        client = server.client(v2.Thrift2)
+        create(client, b"t")
+        with pytest.raises(v2.Failure, match="nothing was changed"):
+            client.increment(b"t", v2.Increment(b"r", [v2.Amount(b"f", b"%d" % n) for n in range(1500)]))
+        assert not client.exists(b"t", v2.Get(b"r"))
+        append = v2.Append(b"r", [v2.Cell(b"f", b"q", bytes(40_000))])
+        client.append(b"t", append)
+        with pytest.raises(v2.Failure, match="was applied, so do not repeat it") as failure:
+            client.append(b"t", append)
+        assert not failure.value.can_retry
+        with pytest.raises(v1.Failure, match="was applied"):
+            server.client(v1.Thrift1).append(v1.Append(b"t", b"r", [b"f:q"], [b"x"]))
+        (length,) = client.get(b"t", v2.Get(b"r", filter=b"KeyOnlyFilter(true)")).cells
+        assert length.value == struct.pack(">i", 80_001)
+
+
+def test_only_what_a_get_returns_counts_towards_its_reply(tmp_path: Path) -> None:
+    with serving(tmp_path, "--thrift-max-message", "64K") as server:
+        client = server.client(v2.Thrift2)
+        create(client, b"t")
+        for start in range(0, 3000, 100):  # more than a page
+            client.put(b"t", put(b"r", {b"f:%04d" % n: bytes(500) for n in range(start, start + 100)}))
+        client.put(b"t", put(b"r", {b"f:z": b"1", b"g:a": b"2"}))
+        gets = [
+            v2.Get(b"r", family_offset=3000),
+            v2.Get(b"r", family_offset=3001),
+            v2.Get(b"r", existence_only=True),
+        ]
+        assert [shown(row) for row in client.getMultiple(b"t", gets)] == [["r f:z=1"], [], []]
+        assert client.existsAll(b"t", gets) == [True, False, True]
+        cells = client.get(b"t", v2.Get(b"r", family_limit=2)).cells
+        assert [cell.qualifier for cell in cells] == [b"0000", b"0001", b"a"]
+        assert client.exists(b"t", v2.Get(b"r", filter=b"ColumnPrefixFilter('')"))
+        assert client.existsAll(b"t", [v2.Get(b"r", [v2.Column(b"g")])] * 1000) == [True] * 1000
 
 
 def test_damaged_requests_do_not_crash_it(server: Server, client: TClient, name: bytes) -> None:

@@ -122,6 +122,7 @@ REFUSED = {
     "from a qualifier": java("ColumnPaginationFilter", 1, None, b"x"),
     "lookaround": row_regex("a(?=b)"),
     "intersection": row_regex("[a-z&&[^b]]"),
+    "UNICODE_CHARACTER_CLASS": row_regex(r"(?iU:\w)"),
     "COMMENTS": row_regex("a b", 4),
     "UTF-16": row_regex("a", 32, b"UTF-16"),
     "not a protobuf": prefix(b"a")[:-1],
@@ -145,7 +146,42 @@ def test_translation(client: TClient, case: str) -> None:
     assert shown(*client.getScannerResults(TABLE, scan, 9)) == expected
 
 
+# A regex, its flags, texts in which Java finds it, and texts in which it does not.
+REGEXES = [
+    ("^abc$", 32, ["abc", "abc\n", "abc\r\n", "abc\r"], ["abc\n\n", "abc\nd", "abc\n\r"]),
+    ("^abc$", 33, ["abc\n"], ["abc\r\n"]),
+    ("(?m)^b$", 32, ["a\nb\nc", "a\r\nb\r\nc"], ["a\nbc"]),
+    ("a(,|$)", 32, ["a,b", "a\n"], ["a\nb"]),
+    ("^a.*$", 0, ["ab\n"], ["a\nb"]),
+    ("(?-s)^a.*$", 32, ["ab\n"], ["a\nb"]),
+    (r"^.*b.*$", 32, ["a\nb\nc"], ["a"]),
+    (r"a\.*$", 32, ["a..\n"], ["ab"]),
+    (r"^[$(?U]\$\Q$\s\E", 32, ["$$$\\s", "U$$\\s"], ["\r$$\\s"]),
+    (r"(?m)c\Z", 32, ["c", "c\n"], ["c\nd"]),
+    (r"a\sb[\s-x]\S[^\S]", 32, ["a\vb\vc\v", "a b-é "], ["a b \v ", "a bac "]),
+    (r"\\s", 32, ["\\s"], [" "]),
+    (r"^\p{Digit}+[\p{Upper}_]\P{XDigit}\p{L}", 32, ["12Agé", "1_ a"], ["1agé", "1Afé"]),
+]
+
+
+def test_regexes_match_as_in_java(client: TClient, name: bytes) -> None:
+    create(client, name)
+    for pattern, flags, found, missed in REGEXES:
+        texts = [text.encode() for text in found + missed]
+        client.putMultiple(name, [put(text, {b"f:q": b""}) for text in texts])
+        gets = [v2.Get(text, java_filter=row_regex(pattern, flags)) for text in texts]
+        assert client.existsAll(name, gets) == [True] * len(found) + [False] * len(missed), pattern
+
+
 @pytest.mark.parametrize("reason", REFUSED)
 def test_what_cannot_be_translated_is_named(client: TClient, reason: str) -> None:
     with pytest.raises(v2.Failure, match=reason):
         client.get(TABLE, v2.Get(b"a", java_filter=REFUSED[reason]))
+
+
+def test_the_rest_of_javas_syntax_is_refused(client: TClient) -> None:
+    patterns = r"""(a)\1 (?>a) a*+ a{1001} \p{IsLatin} \p{InGreek} \p{javaLowerCase} \G \R \X \h \v \e \cA
+        \N{SPACE} \01 \uD83D (?d)a (?u)a (?x)a (?U)a"""
+    for pattern in patterns.split():
+        with pytest.raises(v2.Failure, match="regex"):
+            client.get(TABLE, v2.Get(b"a", java_filter=row_regex(pattern)))

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import Any, Callable, Union
 
 from . import _messages as wire
-from ._columns import MAX_CELL_BYTES, Columns, Key, bytes_of, key_of
+from ._columns import MAX_CELL_BYTES, Column, Columns, Key, bytes_of, key_of
 from ._errors import InvalidError
 from ._frames import text_of
 from ._messages import NOW, CellKind, Relation, UpdateKind
-from ._selection import listed, quote, selectors_of
+from ._selection import listed, literal, selectors_of
 
 Values = Union[Mapping[str, Any], Mapping[bytes, Any]]
 When = Union[tuple[Key, str, Any], str]
@@ -72,6 +72,18 @@ def deletes_of(
     ]
 
 
+def _numeric_filter(column: Column, operator: str, operand: bytes) -> str:
+    name = f"{literal(bytes_of(column.family, 'a family'))}, {literal(column.qualifier)}"
+
+    def test(relation: str, comparator: str) -> str:
+        return f"SingleColumnValueFilter({name}, {relation}, '{comparator}', true, true)"
+
+    number = f"{column.type.name.lower()}:{column.decode(operand, None)!r}"
+    if operator == "!=":
+        return f"{test('!=', number)} OR {test('=', 'binary:')}"  # an empty cell is unequal too
+    return test("=" if operator == "==" else operator, number)
+
+
 def _condition_of(columns: Columns, when: When) -> wire.Condition:
     if isinstance(when, str) and when:
         return wire.Condition(filter=bytes_of(when, "a filter"))
@@ -80,14 +92,12 @@ def _condition_of(columns: Columns, when: When) -> wire.Condition:
     name, operator, value = when
     column = columns.named(name)
     operand = b"" if value is None else column.encode(value)
-    if operator not in ("==", "!="):
-        if value is None or column.type is wire.Type.BOOL:
-            raise InvalidError(f"{value} is compared with == or != only")
-        if column.layout:
-            # Bytes put negative numbers last, so the comparison is left to a filter.
-            comparator = f"'{column.type.name.lower()}:{column.decode(operand, None)!r}'"
-            arguments = f"{quote(column.family)}, {quote(column.qualifier)}, {operator}, {comparator}"
-            return wire.Condition(filter=f"SingleColumnValueFilter({arguments}, true, true)".encode())
+    orders = operator not in ("==", "!=")
+    if orders and (value is None or column.type is wire.Type.BOOL):
+        raise InvalidError(f"{value} is compared with == or != only")
+    # Bytes put negative numbers last, tell -0.0 from 0.0, and take a NaN to equal itself.
+    if column.layout and value is not None and (orders or column.type in (wire.Type.FLOAT, wire.Type.DOUBLE)):
+        return wire.Condition(filter=_numeric_filter(column, operator, operand).encode())
     return wire.Condition(column.family, column.qualifier, _RELATIONS[operator], operand)
 
 

@@ -8,6 +8,7 @@ from typing import TypedDict
 
 from ._columns import Key, bytes_of, split_column
 from ._errors import InvalidError
+from ._frames import text_of
 from ._messages import NOW, ColumnSelector, KeyRange, ScanSpec
 
 
@@ -27,11 +28,18 @@ class Selection(CellSelection, total=False):
     prefix: Key | None
 
 
-def quote(operand: Key) -> str:
-    """A string of the filter language that stands for exactly that text or those bytes."""
-    stored = bytes_of(operand, "a filter's operand")
+def literal(stored: bytes) -> str:
     escaped = re.sub(rb"[^ -\[\]-~]", lambda match: b"\\x%02X" % match[0][0], stored)
     return "'" + escaped.decode().replace("'", "''") + "'"
+
+
+def quote(operand: Key) -> str:
+    """A string of the filter language that stands for exactly that text or those bytes. After
+    "regexstring:" comes a regex, whose backslashes keep their meaning."""
+    stored = bytes_of(operand, "a filter's operand")
+    if re.match(rb"(?i)regexstring:", stored):
+        return "'" + text_of(stored).replace("'", "''") + "'"
+    return literal(stored)
 
 
 def listed(names: Key | Iterable[Key]) -> list[Key]:

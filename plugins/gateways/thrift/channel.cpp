@@ -29,11 +29,17 @@ template <class Base>
 class Wary final : public Base {
  public:
   explicit Wary(const std::shared_ptr<Channel>& channel, int32_t max_string_bytes, auto... more)
-      : Base(channel, max_string_bytes, max_list_entries, more...), channel_(*channel) {}
+      : Base(channel, max_string_bytes, max_entries(SIZE_MAX), more...), channel_(*channel) {}
 
   uint32_t readListBegin_virt(protocols::TType& type, uint32_t& size) override {
     const uint32_t bytes = Base::readListBegin(type, size);
-    channel_.admit_list(size);
+    channel_.admit_entries(size);
+    return bytes;
+  }
+
+  uint32_t readMapBegin_virt(protocols::TType& key, protocols::TType& value, uint32_t& size) override {
+    const uint32_t bytes = Base::readMapBegin(key, value, size);
+    channel_.admit_entries(size);
     return bytes;
   }
 
@@ -112,9 +118,9 @@ void Channel::rewind(size_t offset) {
   entries_ = 0;
 }
 
-void Channel::admit_list(size_t entries) {
+void Channel::admit_entries(size_t entries) {
   entries_ += entries;
-  if (entries_ > max_list_entries)
+  if (entries_ > max_entries(max_message_bytes_))
     throw protocols::TProtocolException(protocols::TProtocolException::SIZE_LIMIT);
   require(entries);
 }

@@ -6,6 +6,7 @@
 #include <rowmill/buffer.hpp>
 #include <rowmill/error.hpp>
 
+#include <algorithm>
 #include <cstring>
 #include <memory>
 
@@ -15,8 +16,11 @@ namespace rowmill::thrift {
 
 using Protocol = apache::thrift::protocol::TProtocol;
 
-// Of all the lists in a request. An entry of one byte can take hundreds in memory.
-inline constexpr size_t max_list_entries = 2'000'000;
+// Of all the lists and maps in a request. An entry of one byte can take 350 in memory, while those of a real
+// batch take 16 or more on the wire.
+constexpr size_t max_entries(size_t max_message_bytes) {
+  return std::min<size_t>(max_message_bytes / 16, 2'000'000);
+}
 
 // The peer has gone, or has stalled in the middle of a message.
 class Hangup : public Error {
@@ -45,8 +49,8 @@ class Channel : public apache::thrift::transport::TVirtualTransport<Channel> {
   size_t request_bytes() const { return next_ - start_; }
   // Goes back to where request_bytes() was `offset`.
   void rewind(size_t offset);
-  // Returns once a list of that many entries can be real, so that room may be made for it.
-  void admit_list(size_t entries);
+  // Returns once a list or map of that many entries can be real, so that room may be made for it.
+  void admit_entries(size_t entries);
   void end_request();
 
   // Drops whatever has been written and not sent.
@@ -93,7 +97,7 @@ class Channel : public apache::thrift::transport::TVirtualTransport<Channel> {
   size_t next_ = 0;
   size_t readable_ = 0;  // the lesser of `bound_` and what has arrived
   size_t bound_ = 0;     // the frame's end, or the furthest that the message may reach
-  size_t entries_ = 0;   // of the lists read so far
+  size_t entries_ = 0;   // of the lists and maps read so far
 };
 
 }  // namespace rowmill::thrift

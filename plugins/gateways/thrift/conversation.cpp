@@ -163,9 +163,10 @@ class Conversation final : public Exchange {
     if (const auto* fault = dynamic_cast<const TProtocolException*>(&cause)) {
       if (fault->getType() == TProtocolException::DEPTH_LIMIT) reason = "the request is nested too deeply";
       if (fault->getType() == TProtocolException::SIZE_LIMIT) {
-        reason =
-            fmt::format("the request is over the limit of {} bytes or {} list entries; use smaller batches",
-                        session_.gateway().limits().message_bytes, max_list_entries);
+        const size_t limit = session_.gateway().limits().message_bytes;
+        reason = fmt::format(
+            "the request is over the limit of {} bytes or {} list and map entries; use smaller batches",
+            limit, max_entries(limit));
       }
     }
     session_.close_scanners();

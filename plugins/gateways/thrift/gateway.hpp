@@ -13,6 +13,8 @@
 
 namespace rowmill::thrift {
 
+class Session;
+
 struct Limits {
   size_t message_bytes = size_t{64} << 20;
   size_t connections = 1000;
@@ -40,6 +42,12 @@ class Quota {
   std::atomic<size_t> taken_ = 0;
 };
 
+// Those of all connections. Each stays for as long as the mutex is held.
+struct Sessions {
+  std::mutex mutex;
+  std::set<Session*> all;
+};
+
 // What all connections share. Any thread may use it.
 class Gateway {
  public:
@@ -48,6 +56,7 @@ class Gateway {
 
   const Limits& limits() const { return limits_; }
   Quota& scanners() { return scanners_; }
+  Sessions& sessions() { return sessions_; }
   std::string cluster_id() const;
 
   // Links to the daemon are lent by the call, so that an idle or short-lived connection needs none of its
@@ -63,6 +72,7 @@ class Gateway {
   wire::StoreFolder folder_;
   Limits limits_;
   Quota scanners_;
+  Sessions sessions_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<client::Connection>> spare_links_;
   std::set<std::string> namespaces_;

@@ -2,12 +2,18 @@
 
 #include <fmt/format.h>
 
+#include <boost/algorithm/string/case_conv.hpp>
+
 #include <rowmill/text.hpp>
 
 #include "plugins/gateways/thrift/refusal.hpp"
 
 namespace rowmill::thrift {
 namespace {
+
+// Java's \p{NAME} for what RE2 calls [:name:].
+constexpr std::string_view posix_classes[] = {"Alnum", "Alpha", "ASCII", "Blank", "Cntrl", "Digit", "Graph",
+                                              "Lower", "Print", "Punct", "Space", "Upper", "XDigit"};
 
 // The number in the `digits` hexadecimal digits after a two-byte `escape` at the start of `text`.
 std::optional<uint32_t> code_after(std::string_view escape, size_t digits, std::string_view text) {
@@ -19,7 +25,11 @@ std::optional<uint32_t> code_after(std::string_view escape, size_t digits, std::
 
 class Translation {
  public:
-  Translation(std::string_view pattern, bool over_bytes) : rest_(pattern), over_bytes_(over_bytes) {}
+  Translation(const JavaRegex& regex, bool over_bytes)
+      : rest_(regex.pattern),
+        over_bytes_(over_bytes),
+        dot_matches_all_((regex.flags & JavaRegex::dot_all) != 0),
+        carriage_return_((regex.flags & JavaRegex::unix_lines) != 0 ? "" : "\\r?") {}
 
   std::string of_regex() && {
     while (!rest_.empty()) step();
@@ -38,7 +48,49 @@ class Translation {
     return true;
   }
 
+  // Java's \s has the vertical tab, which RE2's lacks.
+  bool take_named_class() {
+    if (!rest_.starts_with('\\')) return false;
+    const auto take_as = [&](std::string_view java, std::string_view negation, std::string_view name) {
+      if (!take(java)) return false;
+      const std::string named = fmt::format("[:{}{}:]", negation, boost::to_lower_copy(std::string(name)));
+      ours_ += in_class_ ? named : '[' + named + ']';
+      return true;
+    };
+    if (!rest_.starts_with("\\p{") && !rest_.starts_with("\\P{"))
+      return take_as("\\s", "", "Space") || take_as("\\S", "^", "Space");
+    return std::ranges::any_of(posix_classes, [&](std::string_view name) {
+      return take_as(fmt::format("\\p{{{}}}", name), "", name) ||
+             take_as(fmt::format("\\P{{{}}}", name), "^", name);
+    });
+  }
+
+  // Java's $ and \Z also match before a last line break. Nothing here has a |, with which a regex could not
+  // narrow the range of a scan.
+  bool take_end() {
+    if (dot_matches_all_ && take(".*$")) {
+      ours_ += ".*$";  // as it is, it may run as a search for bytes
+    } else if (take("$")) {
+      ours_ += fmt::format(R"((?:{}(?:\n\z)?$))", carriage_return_);
+    } else if (take("\\Z")) {
+      ours_ += fmt::format(R"((?:{}\n?\z))", carriage_return_);
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  void note_inline_flags() {
+    if (!rest_.starts_with("(?")) return;
+    const std::string_view flags = rest_.substr(0, rest_.find_first_not_of("idmsuxU-", 2));
+    if (flags.find('U') != std::string_view::npos)
+      refuse_feature("(?U), or UNICODE_CHARACTER_CLASS, in a regex");
+    if (flags.find('s') != std::string_view::npos) dot_matches_all_ = false;
+  }
+
   void step() {
+    if (!in_class_) note_inline_flags();
+    if (take_named_class() || (!in_class_ && take_end())) return;
     if (take("\\Q")) {
       while (!rest_.empty() && !take("\\E")) copy_quoted();
     } else if (const auto byte = code_after("\\x", 2, rest_)) {
@@ -85,6 +137,8 @@ class Translation {
 
   std::string_view rest_;
   bool over_bytes_;
+  bool dot_matches_all_;  // for certain
+  std::string_view carriage_return_;
   bool in_class_ = false;
   std::string ours_;
 };
@@ -103,7 +157,7 @@ std::string regex_from_java(const JavaRegex& regex) {
   if ((regex.flags & case_insensitive) != 0) ours += "(?i)";
   if ((regex.flags & multiline) != 0) ours += "(?m)";
   if ((regex.flags & dot_all) == 0) ours += "(?-s)";
-  Translation translation(regex.pattern, over_bytes);
+  Translation translation(regex, over_bytes);
   ours +=
       (regex.flags & literal) != 0 ? std::move(translation).of_literal() : std::move(translation).of_regex();
   if (over_bytes) ours += match_bytes;

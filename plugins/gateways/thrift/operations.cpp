@@ -22,6 +22,23 @@ size_t bytes_of(const RowMutations& row) {
   return bytes;
 }
 
+// One for each column, in column order. The store makes and returns a whole value for every update.
+std::vector<Update> merged(std::vector<Update> updates) {
+  const auto column = [](const Update& update) { return std::tie(update.family, update.qualifier); };
+  std::ranges::stable_sort(updates, {}, column);
+  std::vector<Update> each;
+  for (Update& update : updates) {
+    if (each.empty() || column(each.back()) != column(update)) {
+      each.push_back(std::move(update));
+      continue;
+    }
+    each.back().suffix += update.suffix;
+    each.back().amount = static_cast<int64_t>(static_cast<uint64_t>(each.back().amount) +
+                                              static_cast<uint64_t>(update.amount));
+  }
+  return each;
+}
+
 }  // namespace
 
 void check_attributes(const Attributes& attributes) {
@@ -68,31 +85,58 @@ void write_rows(Session& session, const std::string& table, std::vector<RowMutat
 }
 
 // The store answers with the values alone, so the timestamps take a read.
-Rows update_row(Session& session, const std::string& table, RowOperation operation) {
+Rows update_row(Session& session, const std::string& table, RowOperation operation, bool wants_result) {
+  operation.updates = merged(std::move(operation.updates));
+  if (!wants_result) {
+    session.table(table).apply(std::move(operation));
+    return {.rows = {{}}};
+  }
   struct Written {
     std::vector<Update> updates;
     std::vector<std::string> values;
   };
   const auto written = std::make_shared<Written>(Written{operation.updates});
-  Rows rows{.rows = {{operation.row}}, .pages = {written}};
+  Rows rows{.rows = {{operation.row, 0, operation.updates.size()}}, .pages = {written}};
+  const size_t limit = session.gateway().limits().message_bytes;
+  const auto fits = [&](const auto& value_bytes) {
+    size_t bytes = envelope_bytes + rows.rows[0].key.size() + overhead_bytes;
+    for (size_t index = 0; const Update& update : written->updates)
+      bytes += update.family.size() + update.qualifier.size() + value_bytes(index++) + overhead_bytes;
+    return bytes <= limit;
+  };
+  const auto least_value_bytes = [&](size_t index) {
+    const Update& update = written->updates[index];
+    return update.kind == UpdateKind::increment ? sizeof(int64_t) : update.suffix.size();
+  };
+  if (!fits(least_value_bytes)) {
+    throw Error(
+        ErrorCode::invalid,
+        fmt::format("nothing was changed, since the reply would be over the limit of {} bytes; change "
+                    "less at once, or raise thrift-max-message",
+                    limit));
+  }
   written->values = session.table(table).apply(std::move(operation)).values;
+  if (!fits([&](size_t index) { return written->values.at(index).size(); })) {
+    throw Error(ErrorCode::invalid,
+                fmt::format("the append was applied, so do not repeat it, but its new values are over the "
+                            "limit of {} bytes for a reply; to read them, raise thrift-max-message",
+                            limit));
+  }
 
-  std::map<std::pair<std::string_view, std::string_view>, PageCell> cells;
+  std::map<std::pair<std::string_view, std::string_view>, size_t> places;
   ScanSpec stamps{.filters = {"KeyOnlyFilter()"}};
   const auto now = std::chrono::system_clock::now().time_since_epoch() / std::chrono::milliseconds(1);
-  for (size_t index = 0; index < written->updates.size(); ++index) {
-    const Update& update = written->updates[index];
-    cells[{update.family, update.qualifier}] = {
-        {}, update.family, update.qualifier, now, written->values.at(index)};
+  for (const Update& update : written->updates) {
+    const size_t index = rows.cells.size();
+    places[{update.family, update.qualifier}] = index;
+    rows.cells.push_back({{}, update.family, update.qualifier, now, written->values.at(index)});
     stamps.columns.push_back({update.family, update.qualifier});
   }
   try {
     for (const client::Cell& stored : session.table(table).get(rows.rows[0].key, std::move(stamps)))
-      cells.at({stored.family, stored.qualifier}).timestamp = stored.timestamp;
+      rows.cells[places.at({stored.family, stored.qualifier})].timestamp = stored.timestamp;
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the update has applied, and must not seem to fail
   }
-  for (const auto& entry : cells) rows.cells.push_back(entry.second);
-  rows.rows[0].end = rows.cells.size();
   return rows;
 }
 

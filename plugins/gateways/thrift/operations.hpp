@@ -23,8 +23,9 @@ uint32_t versions_of(int32_t count);
 
 // In order. Rows with no mutation are left out.
 void write_rows(Session& session, const std::string& table, std::vector<RowMutations> rows);
-// Returns a row of the new cells, in column order.
-Rows update_row(Session& session, const std::string& table, RowOperation operation);
+// Its updates are of one kind. Returns a row of the new cells in column order, or if they are not wanted, an
+// empty one.
+Rows update_row(Session& session, const std::string& table, RowOperation operation, bool wants_result = true);
 
 std::vector<std::string> table_names(Session& session);
 // Whether it exists and is enabled.

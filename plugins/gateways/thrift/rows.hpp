@@ -10,6 +10,19 @@
 
 namespace rowmill::thrift {
 
+// What a reply may take for field headers, lengths and numbers: in each row or cell, and around them all.
+inline constexpr size_t overhead_bytes = 40;
+inline constexpr size_t envelope_bytes = 100;
+
+// The part of a row that a get asks for.
+struct Window {
+  int32_t offset = 0;  // in the cells of each family
+  int32_t limit = -1;  // negative: none
+  bool existence_only = false;
+
+  bool operator==(const Window&) const = default;
+};
+
 // The content of one reply.
 struct Rows {
   struct Row {
@@ -17,6 +30,7 @@ struct Rows {
     size_t begin = 0;  // its cells
     size_t end = 0;
     bool partial = false;  // the next result has more of this row
+    bool exists = false;   // after take_window(): whether the window has a cell
   };
 
   std::span<const PageCell> cells_of(const Row& row) const {
@@ -38,10 +52,14 @@ class RowReader {
   const std::string* peek();
   // Adds that row, or its next `most_cells` cells. Throws once `into` is over `most_bytes`.
   void take(Rows& into, size_t most_bytes, size_t most_cells = SIZE_MAX);
+  // The same for a window of that row. The rest of it takes no memory, and does not count.
+  void take_window(Rows& into, size_t most_bytes, const Window& window);
 
  private:
   // Null at the end.
   const PageCell* next_cell();
+  // Leaves the present cell. Null if that was its row's last.
+  const PageCell* next_in_row();
 
   client::Scanner scanner_;
   Batch page_;
@@ -54,6 +72,7 @@ class RowReader {
 struct Lookup {
   ScanSpec what;
   std::vector<std::string> rows;
+  Window window;
 };
 
 // A row for each that is asked for, in order. A missing one has no cells.

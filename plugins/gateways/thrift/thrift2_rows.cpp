@@ -28,7 +28,7 @@ void write_row(Protocol& out, const Rows& rows, const Rows::Row& row, std::strin
 
 // A Row.
 struct OneRow {
-  Rows rows{.rows = {{}}};
+  Rows rows;
 
   void write(Protocol* out) const {
     std::string text;
@@ -74,20 +74,6 @@ ScanSpec selection(const auto& read) {
   return what;
 }
 
-// Keeps those cells of each family that lie in the get's window.
-void cut_families(Rows& rows, Rows::Row& row, const v2::Get& get) {
-  const int64_t first = std::max(get.family_offset, 0);
-  std::string_view family;
-  int64_t place = 0;
-  size_t kept = row.begin;
-  for (const PageCell& cell : rows.cells_of(row)) {
-    place = std::exchange(family, cell.family) == cell.family ? place + 1 : 0;
-    if (place >= first && (get.family_limit < 0 || place < first + get.family_limit))
-      rows.cells[kept++] = cell;
-  }
-  row.end = kept;
-}
-
 Rows read_rows(Session& session, Bytes table, const std::vector<v2::Get>& gets, bool with_values) {
   std::vector<Lookup> lookups;
   for (const v2::Get& get : gets) {
@@ -96,23 +82,21 @@ Rows read_rows(Session& session, Bytes table, const std::vector<v2::Get>& gets, 
       what.min_timestamp = get.timestamp;
       what.max_timestamp = std::min(get.timestamp, timestamp_now - 1) + 1;
     }
-    if (!with_values || get.existence_only) what.filters.emplace_back("KeyOnlyFilter()");
-    if (lookups.empty() || lookups.back().what != what) lookups.push_back({std::move(what)});
+    const Window window{std::max(get.family_offset, 0), get.family_limit, !with_values || get.existence_only};
+    if (window.existence_only) {
+      if (what.filters.empty() && window.offset == 0) what.filters.emplace_back("FirstKeyOnlyFilter()");
+      what.filters.emplace_back("KeyOnlyFilter()");
+    }
+    if (lookups.empty() || lookups.back().what != what || lookups.back().window != window)
+      lookups.push_back({std::move(what), {}, window});
     lookups.back().rows.push_back(get.row);
   }
-  Rows rows = session.get(table, std::move(lookups));
-  for (size_t index = 0; index < gets.size(); ++index) {
-    const v2::Get& get = gets[index];
-    if (get.family_offset > 0 || get.family_limit >= 0) cut_families(rows, rows.rows[index], get);
-    if (with_values && get.existence_only) rows.rows[index] = {};
-  }
-  return rows;
+  return session.get(table, std::move(lookups));
 }
 
 std::vector<bool> rows_exist(Session& session, Bytes table, const std::vector<v2::Get>& gets) {
   std::vector<bool> answers;
-  for (const Rows::Row& row : read_rows(session, table, gets, false).rows)
-    answers.push_back(row.begin != row.end);
+  for (const Rows::Row& row : read_rows(session, table, gets, false).rows) answers.push_back(row.exists);
   return answers;
 }
 
@@ -249,18 +233,12 @@ bool check_and_mutate(Session& session, Bytes table, Bytes row, Bytes family, By
                   mutations_of(std::move(changes)));
 }
 
-OneRow update(Session& session, Bytes table, RowOperation operation, bool wants_result) {
-  if (wants_result) return {update_row(session, table, std::move(operation))};
-  session.table(table).apply(std::move(operation));
-  return {};
-}
-
 OneRow increment(Session& session, Bytes table, const v2::Increment& request) {
   check_extras(request);
   RowOperation operation{request.row};
   for (const v2::Amount& column : request.amounts)
     operation.updates.push_back({UpdateKind::increment, column.family, column.qualifier, column.amount});
-  return update(session, table, std::move(operation), request.wants_result);
+  return {update_row(session, table, std::move(operation), request.wants_result)};
 }
 
 OneRow append(Session& session, Bytes table, const v2::Append& request) {
@@ -270,7 +248,7 @@ OneRow append(Session& session, Bytes table, const v2::Append& request) {
     check_cell(cell);
     operation.updates.push_back({UpdateKind::append, cell.family, cell.qualifier, 0, cell.value});
   }
-  return update(session, table, std::move(operation), request.wants_result);
+  return {update_row(session, table, std::move(operation), request.wants_result)};
 }
 
 }  // namespace
