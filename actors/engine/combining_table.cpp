@@ -93,7 +93,12 @@ void CombiningTable::make_room() {
   const size_t old_count = slot_count();
   const unsigned more_bits = slot_bits_ < 20 && bytes_with(slot_bits_ + 3) <= budget_bytes_ ? 2 : 1;
   const bool futile = slot_bits_ >= cached_slot_bits && returns_ * rare_returns < used_;
-  if (futile || bytes_with(slot_bits_ + more_bits) > budget_bytes_) return drain();
+  if (futile) return drain();
+  if (bytes_with(slot_bits_ + more_bits) > budget_bytes_) {
+    // Longer probes cost less than more records on disk.
+    if (used_ >= old_count / 8 * 5) drain();
+    return;
+  }
 
   // A slot's place is the top of its hash, so this walks both tables from start to end.
   const auto old_slots = std::move(slots_);

@@ -1,5 +1,6 @@
 #include "actors/engine/run_merge.hpp"
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -9,57 +10,76 @@ namespace {
 constexpr size_t values_per_call = 4096;
 constexpr size_t max_listed_values = size_t{64} << 10;
 
-// The next record of one run.
-struct Cursor {
-  explicit Cursor(std::span<const Batch> run) : batches(run) { read(); }
+// What a match looks at, kept apart from the cursors so that thousands of them stay in the cache.
+struct Rank {
+  __uint128_t prefix = ~__uint128_t{0};  // sorts as the key's first 16 bytes do
+  uint64_t rest = UINT64_MAX;            // the key's size, or 17 if that is less, and then the split
 
-  bool ended() const { return batches.empty(); }
-  std::string_view value() const { return stored_value(batches.front().columns[1], row); }
+  bool has_long_key() const { return rest >> 32 == sizeof(Head) + 1; }
+};
+
+// The next record of one run.
+class Cursor {
+ public:
+  explicit Cursor(std::span<const Batch> run) : batches_(run) { enter_batch(); }
+
+  bool ended() const { return batches_.empty(); }
+  std::string_view key() const { return stored_value(keys_, row_); }
+  std::string_view value() const { return stored_value(values_, row_); }
+
+  // The last of all once it has ended.
+  Rank rank() const {
+    if (ended()) return {};
+    const std::string_view bytes = key();
+    const auto [low, high] = head_of(bytes);
+    // There may be more runs than the processor follows by itself.
+    for (const char* at : {bytes.data(), value().data(), keys_.ends + row_ * sizeof(uint32_t),
+                           splits_ + row_ * sizeof(uint32_t)})
+      __builtin_prefetch(at + 64);
+    return {__uint128_t{__builtin_bswap64(low)} << 64 | __builtin_bswap64(high),
+            std::min(bytes.size(), sizeof(Head) + 1) << 32 | load<uint32_t>(splits_, row_)};
+  }
 
   void advance() {
-    if (++row == batches.front().rows) {
-      batches = batches.subspan(1);
-      row = 0;
-    }
-    read();
+    if (++row_ < keys_.values) return;
+    batches_ = batches_.subspan(1);
+    enter_batch();
   }
 
-  void read() {
-    if (ended()) {
-      prefix = ~__uint128_t{0};
-      return;
-    }
-    const ColumnView* columns = batches.front().columns.data();
-    key = stored_value(columns[0], row);
-    split = load<uint32_t>(columns[2].data, row);
-    const auto [low, high] = head_of(key);
-    prefix = __uint128_t{__builtin_bswap64(low)} << 64 | __builtin_bswap64(high);
-    // There may be more runs than the processor follows by itself.
-    __builtin_prefetch(key.data() + 128);
-    __builtin_prefetch(value().data() + 128);
+ private:
+  void enter_batch() {
+    if (ended()) return;
+    const std::vector<ColumnView>& columns = batches_.front().columns;
+    keys_ = columns[0];
+    values_ = columns[1];
+    splits_ = columns[2].data;
+    row_ = 0;
   }
 
-  __uint128_t prefix = 0;  // sorts as the key's first 16 bytes do
-  std::string_view key;
-  uint32_t split = 0;
-  uint32_t row = 0;
-  std::span<const Batch> batches;
+  ColumnView keys_{};
+  ColumnView values_{};
+  const char* splits_ = nullptr;
+  uint32_t row_ = 0;
+  std::span<const Batch> batches_;
 };
 
 // A tournament among the cursors. Each inner node keeps the loser of its match.
 class Tournament {
  public:
   explicit Tournament(std::span<const std::span<const Batch>> runs)
-      : cursors_(runs.begin(), runs.end()), losers_(runs.size()), winner_(play(1)) {}
+      : cursors_(runs.begin(), runs.end()), ranks_(runs.size()), losers_(runs.size()) {
+    std::ranges::transform(cursors_, ranks_.begin(), &Cursor::rank);
+    winner_ = play(1);
+  }
 
   const Cursor& winner() const { return cursors_[winner_]; }
 
   void advance() {
     Cursor& cursor = cursors_[winner_];
-    const std::string_view key = cursor.key;
-    const uint32_t split = cursor.split;
+    const std::string_view key = cursor.key();
     cursor.advance();
-    if (!cursor.ended() && cursor.split == split && same_bytes(cursor.key, key)) return;
+    const Rank last = std::exchange(ranks_[winner_], cursor.rank());
+    if (ranks_[winner_].rest == last.rest && same_bytes(cursor.key(), key)) return;
     size_t winner = winner_;
     for (size_t node = (winner + cursors_.size()) / 2; node > 0; node /= 2) {
       const size_t other = losers_[node];
@@ -82,18 +102,21 @@ class Tournament {
   }
 
   bool goes_before(size_t first, size_t second) const {
-    const Cursor& left = cursors_[first];
-    const Cursor& right = cursors_[second];
-    if (left.prefix != right.prefix) [[likely]]
-      return left.prefix < right.prefix;
-    if (left.ended() || right.ended()) return !left.ended();
-    if (const int order = left.key.compare(right.key); order != 0) return order < 0;
-    return std::pair(left.split, first) < std::pair(right.split, second);
+    const Rank& left = ranks_[first];
+    const Rank& right = ranks_[second];
+    if (left.has_long_key() && left.prefix == right.prefix && right.has_long_key()) [[unlikely]] {
+      if (const int order = cursors_[first].key().compare(cursors_[second].key()); order != 0)
+        return order < 0;
+    }
+    const bool rest_is_less =
+        (__uint128_t{left.rest} << 64 | first) < (__uint128_t{right.rest} << 64 | second);
+    return left.prefix == right.prefix ? rest_is_less : left.prefix < right.prefix;
   }
 
   std::vector<Cursor> cursors_;
+  std::vector<Rank> ranks_;
   std::vector<size_t> losers_;
-  size_t winner_;
+  size_t winner_ = 0;
 };
 
 // Gathers records that come in order into calls of reduce.
@@ -167,7 +190,7 @@ void merge_runs(std::span<const std::span<const Batch>> runs, const GroupConsume
                 const std::function<SpillFile()>& open_spill) {
   GroupList groups(consumer, open_spill);
   for (Tournament order(runs); !order.winner().ended(); order.advance())
-    groups.add(order.winner().key, order.winner().value());
+    groups.add(order.winner().key(), order.winner().value());
   groups.finish();
 }
 
