@@ -136,7 +136,7 @@ RulePointer column_range(Call& call) {
   return cell_rule([names = std::move(range)](const Cell& cell) { return names.contains(cell.qualifier); });
 }
 
-RulePointer column_window(int64_t limit, int64_t offset, bool newest_only) {
+RulePointer column_window(int64_t limit, int64_t offset) {
   return row_rule([=](const Row& row, Picks& picks) {
     const Cell* previous = nullptr;
     int64_t column = -1;
@@ -145,16 +145,16 @@ RulePointer column_window(int64_t limit, int64_t offset, bool newest_only) {
           previous == nullptr || cell.qualifier != previous->qualifier || cell.family != previous->family;
       previous = &cell;
       if (newest) ++column;
-      return column >= offset && column - offset < limit && (newest || !newest_only);
+      return newest && column >= offset && column - offset < limit;
     });
   });
 }
 
-RulePointer column_count(Call& call) { return column_window(call.natural_number(), 0, false); }
+RulePointer column_count(Call& call) { return column_window(call.natural_number(), 0); }
 
 RulePointer column_pagination(Call& call) {
   const int64_t limit = call.natural_number();
-  return column_window(limit, call.natural_number(), true);
+  return column_window(limit, call.natural_number());
 }
 
 RulePointer timestamps(Call& call) {

@@ -104,7 +104,7 @@ TEST(FilterLanguage, Cells) {
       {"ColumnRangeFilter('age', false, 'nick', true)", "a1[Ann] a2[Bob] b1[Cyd] b2[Dee]"},
       {"ColumnRangeFilter('age', true, 'name', false)", "a1[31 30] b1[25] b2[40]"},
       {"ColumnRangeFilter('', false, '', false)", everything},
-      {"ColumnCountGetFilter(1)", "a1[31 30] a2[Bob] b1[25] b2[40]"},
+      {"ColumnCountGetFilter(1)", "a1[31] a2[Bob] b1[25] b2[40]"},
       {"ColumnPaginationFilter(1, 0)", "a1[31] a2[Bob] b1[25] b2[40]"},
       {"ColumnPaginationFilter(9223372036854775807, 2)", "a1[blank]"},
       {"TimestampsFilter(3, 2)", "a1[31 blank] a2[Bob] b2[40 Dee]"},
@@ -184,7 +184,7 @@ TEST(FilterLanguage, ReversedScans) {
 // Shapes in which the differential test found HBase to depart from its own description; see docs/filters.md.
 TEST(FilterLanguage, KeepsToItsDescriptionWhereHBaseDoesNot) {
   expect_scans({
-      {"ColumnCountGetFilter(2)", "a1[31 30 Ann] a2[Bob it's] b1[25 Cyd] b2[40 Dee]"},
+      {"ColumnCountGetFilter(2)", "a1[31 Ann] a2[Bob it's] b1[25 Cyd] b2[40 Dee]"},
       {"MultipleColumnPrefixFilter('', 'age')", everything},
       {"ColumnPaginationFilter(1, 2)", "a1[blank]"},
       {"WHILE ValueFilter(!=, 'binary:Ann') AND PrefixFilter('b1')", "b1[25 Cyd]"},
