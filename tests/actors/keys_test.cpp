@@ -34,7 +34,7 @@ TEST(Keys, NumbersSortAsNumbers) {
   enum class Level : int8_t { low = -1, high = 1 };
   expect_order<int64_t>({INT64_MIN, -256, -1, 0, 1, 255, 256, INT64_MAX});
   expect_order<uint16_t>({0, 1, 255, 256, UINT16_MAX});
-  expect_order<double>({-INFINITY, -1e300, -1, -5e-324, 0, 5e-324, 0.5, 2, INFINITY, NAN});
+  expect_order<double>({-HUGE_VAL, -1e300, -1, -5e-324, 0, 5e-324, 0.5, 2, HUGE_VAL, std::nan("")});
   expect_order<float>({-2, -0.5, 0, 3});
   expect_order<Level>({Level::low, Level::high});
   expect_order<Descending<int8_t>>({{127}, {0}, {-128}});
