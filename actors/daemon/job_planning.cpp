@@ -142,6 +142,7 @@ std::vector<std::shared_ptr<const storage::TableSnapshot>> complete_plan(const N
                                                                          engine::JobPlan& plan) {
   settle_reducers(request, plan);
   std::vector<catalog::Catalog::Rows> wanted;  // the lookups, then the inputs
+  wanted.reserve(plan.declarations.lookups.size() + plan.inputs.size());
   for (const engine::DeclaredLookup& lookup : plan.declarations.lookups)
     wanted.push_back(
         {with_context("the job looks up rows", [&] { return node.catalog.usable(lookup.table); })});
