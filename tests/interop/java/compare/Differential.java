@@ -3,7 +3,6 @@ package compare;
 import static server.Program.expect;
 
 import java.nio.ByteBuffer;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -173,10 +172,14 @@ public final class Differential {
     String answer = ours.answer(write.call);
     boolean same = answer.equals(theirs.answer(write.call));
     row.writtenAt = System.currentTimeMillis();
+    String before = row.cells;
     row.cells = Gateway.shown(ours.everyVersion(key));
+    boolean refused = answer.equals(Gateway.REFUSED);
+    expect(!refused || row.cells.equals(before), "a refused write changed the row: " + row.history);
+    expect(!refused || same || write.traits.contains(Write.Trait.INVALID), "only rowmill refused: " + row.history);
     String theirCells = Gateway.shown(theirs.everyVersion(key));
     if (same && row.cells.equals(theirCells)) {
-      tally.count(AGREED, answer.equals(Gateway.REFUSED) ? "any write, refused by both" : write.kind);
+      tally.count(AGREED, refused ? "any write, refused by both" : write.kind);
     } else {
       explain(row, answer, theirCells);
     }
@@ -206,7 +209,8 @@ public final class Differential {
     String cause = again.agreed() ? Known.UPKEEP : Known.ONE_CALL;
     if (!again.agreed()) again = replay.run(row.history, true);
     if (again.agreed()) {
-      expect(sameCells(again.ourCells(), row.cells) && (answer == null || sameCells(again.ourAnswer(), answer)),
+      expect(sameCells(Gateway.shown(again.ourRow()), row.cells)
+          && (answer == null || sameCells(again.ourAnswer(), answer)),
           "a flush changed what rowmill makes of " + row.history);
       tally.count(EXPLAINED, cause);
       if (cause.equals(Known.UPKEEP)) {
@@ -215,8 +219,7 @@ public final class Differential {
       return;
     }
     Replay.Outcome least = replay.shrink(again);
-    record(Known.cause(least), least.history().stream().flatMap(write -> write.traits.stream()).distinct().sorted()
-        .toList().toString(), least.toString());
+    record(Known.cause(least), least.last().kind + least.last().traits, least.toString());
   }
 
   private static boolean sameCells(String one, String other) {
@@ -263,20 +266,35 @@ public final class Differential {
   }
 
   private void explain(Read read) throws TException {
+    String answer = ours.answer(read);
     for (Read simpler : read.simpler()) {
-      if (!ours.answer(simpler).equals(plain.answer(simpler))) {
+      String simplerAnswer = ours.answer(simpler);
+      // A refusal must not shrink to some other difference.
+      if (answer.equals(Gateway.REFUSED) && !simplerAnswer.equals(answer)) continue;
+      if (!simplerAnswer.equals(plain.answer(simpler))) {
         explain(simpler);
         return;
       }
     }
-    String answer = ours.answer(read);
     String other = plain.answer(read);
     String shape = read.options()
         + (read.has(Read.Option.FILTER) ? read.filter().parts().map(Expression::name).toList().toString() : "");
     List<String> lines = firstDifference(answer, other);
     String stored = rowsAt(read, lines).map(row -> "\n  stored:  " + row.cells).collect(Collectors.joining());
-    record(Known.cause(read, other, stored), shape,
-        read + "\n  rowmill: " + lines.get(0) + "\n  HBase:   " + lines.get(1) + stored);
+    String example = read + "\n  rowmill: " + lines.get(0) + "\n  HBase:   " + lines.get(1) + stored;
+    if (!read.has(Read.Option.FILTER) || !read.filter().has("ColumnCountGetFilter") || other.equals(Gateway.REFUSED)) {
+      record(Known.cause(read, answer, other, stored), shape, example);
+      return;
+    }
+    // In HBase the count differs from a page only in what a wider row does to the rest of the read.
+    Read paged = read.with(read.filter().withPagesForCounts());
+    if (!answer.equals(ours.answer(paged))) {
+      record(Optional.empty(), shape, example);
+    } else if (answer.equals(plain.answer(paged))) {
+      record(Known.causeOfCount(read), shape, example);
+    } else {
+      explain(paged);
+    }
   }
 
   /** A line of each answer. */
@@ -290,8 +308,7 @@ public final class Differential {
 
   /** The rows that a get asks for, or that a scan's {@code lines} show. */
   private Stream<Row> rowsAt(Read read, List<String> lines) {
-    Stream<String> keys = !read.scans() ? read.values().rows().stream() : lines.stream()
-        .map(line -> new String(Bytes.toBytesBinary(line.split(" -> ")[0]), StandardCharsets.ISO_8859_1));
+    Stream<String> keys = !read.scans() ? read.values().rows().stream() : lines.stream().map(Gateway::keyOf);
     return keys.distinct().map(rows::get).filter(Objects::nonNull);
   }
 

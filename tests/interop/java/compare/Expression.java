@@ -182,6 +182,14 @@ record Expression(String name, String arguments, Filter javaOnly, List<Expressio
         .anyMatch(operand -> operand.has(names));
   }
 
+  /** With each ColumnCountGetFilter as the page of columns that means the same. */
+  Expression withPagesForCounts() {
+    if (name.equals("ColumnCountGetFilter")) {
+      return new Expression("ColumnPaginationFilter", arguments + ", 0", null, List.of());
+    }
+    return new Expression(name, arguments, javaOnly, operands.stream().map(Expression::withPagesForCounts).toList());
+  }
+
   List<Expression> simpler() {
     List<Expression> simpler = new ArrayList<>(operands);
     for (int index = 0; index < operands.size(); ++index) {

@@ -2,6 +2,7 @@ package compare;
 
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
 import java.util.List;
 import java.util.stream.Collectors;
 import org.apache.hadoop.conf.Configuration;
@@ -22,6 +23,7 @@ import org.apache.thrift.transport.TSocket;
 /** One table behind Thrift 2: rowmill's gateway, or HBase's own handler. Answers are text, for comparing. */
 record Gateway(THBaseService.Iface service, String name) {
   static final String REFUSED = "refused";
+  static final String NO_CELLS = "no cells";
   private static final int TIMEOUT_MILLISECONDS = 15_000;
 
   interface Call {
@@ -70,14 +72,19 @@ record Gateway(THBaseService.Iface service, String name) {
   static String shown(Object answer) {
     if (answer instanceof List<?> list) return list.stream().map(Gateway::shown).collect(Collectors.joining("\n"));
     if (!(answer instanceof TResult row)) return String.valueOf(answer);
-    if (row.getColumnValuesSize() == 0) return "no cells";
+    if (row.getColumnValuesSize() == 0) return NO_CELLS;
     return row.columnValues.stream().map(Gateway::shown)
         .collect(Collectors.joining(" ", Bytes.toStringBinary(row.getRow()) + " -> ", ""));
   }
 
-  private static String shown(TColumnValue cell) {
+  static String shown(TColumnValue cell) {
     return Bytes.toStringBinary(cell.getFamily()) + ':' + Bytes.toStringBinary(cell.getQualifier()) + '@'
         + shownTime(cell.timestamp) + '=' + Bytes.toStringBinary(cell.getValue());
+  }
+
+  /** The key in a line that shows a row. */
+  static String keyOf(String line) {
+    return new String(Bytes.toBytesBinary(line.split(" -> ")[0]), StandardCharsets.ISO_8859_1);
   }
 
   /** The two systems read the clock at different moments, so all that they took from it is "now". */

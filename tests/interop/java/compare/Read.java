@@ -72,6 +72,10 @@ record Read(String kind, Set<Option> options, Values values, Expression filter) 
     return options.contains(option);
   }
 
+  Read with(Expression otherFilter) {
+    return new Read(kind, options, values, otherFilter);
+  }
+
   boolean limitsVersions() {
     return !has(Option.VERSIONS) || values.versions < MOST_VERSIONS;
   }
@@ -158,7 +162,7 @@ record Read(String kind, Set<Option> options, Values values, Expression filter) 
       var all = new Values(values.rows, values.columns, MOST_VERSIONS, values.from, values.to, values.count);
       simpler.add(new Read(kind, more, all, filter));
     }
-    if (has(Option.FILTER)) filter.simpler().forEach(part -> simpler.add(new Read(kind, options, values, part)));
+    if (has(Option.FILTER)) filter.simpler().forEach(part -> simpler.add(with(part)));
     return simpler;
   }
 

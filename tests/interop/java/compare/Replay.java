@@ -5,20 +5,49 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Collectors;
+import org.apache.hadoop.hbase.thrift2.generated.TColumnValue;
+import org.apache.hadoop.hbase.thrift2.generated.TResult;
 import org.apache.thrift.TException;
 
 /** Repeats a row's writes on a new row of a table that is never flushed. */
 final class Replay {
   /** {@code history} ends with the first write after which the systems differ, if there is one. */
-  record Outcome(List<Write> history, String ourAnswer, String ourCells, String theirAnswer, String theirCells) {
+  record Outcome(List<Write> history, String ourAnswer, TResult ourRow, String theirAnswer, TResult theirRow) {
     boolean agreed() {
-      return ourAnswer.equals(theirAnswer) && ourCells.equals(theirCells);
+      return sameAnswer() && sameRow();
+    }
+
+    boolean sameAnswer() {
+      return ourAnswer.equals(theirAnswer);
+    }
+
+    boolean sameRow() {
+      return Gateway.shown(ourRow).equals(Gateway.shown(theirRow));
+    }
+
+    Write last() {
+      return history.get(history.size() - 1);
+    }
+
+    List<TColumnValue> onlyOurs() {
+      return without(ourRow, theirRow);
+    }
+
+    List<TColumnValue> onlyTheirs() {
+      return without(theirRow, ourRow);
+    }
+
+    private static List<TColumnValue> without(TResult row, TResult other) {
+      List<String> unmatched = new ArrayList<>(other.columnValues.stream().map(Gateway::shown).toList());
+      List<TColumnValue> cells = new ArrayList<>(row.columnValues);
+      cells.removeIf(cell -> unmatched.remove(Gateway.shown(cell)));
+      return cells;
     }
 
     @Override
     public String toString() {
       return history.stream().map(Write::toString).collect(Collectors.joining("; ")) + "\n  rowmill: " + ourAnswer
-          + "; " + ourCells + "\n  HBase:   " + theirAnswer + "; " + theirCells;
+          + "; " + Gateway.shown(ourRow) + "\n  HBase:   " + theirAnswer + "; " + Gateway.shown(theirRow);
     }
   }
 
@@ -46,8 +75,8 @@ final class Replay {
       String ourAnswer = ours.answer(write.call);
       String theirAnswer = theirs.answer(apart ? write.apart() : write.call);
       long written = System.currentTimeMillis();
-      outcome = new Outcome(history.subList(0, done), ourAnswer, Gateway.shown(ours.everyVersion(key)), theirAnswer,
-          Gateway.shown(theirs.everyVersion(key)));
+      outcome = new Outcome(history.subList(0, done), ourAnswer, ours.everyVersion(key), theirAnswer,
+          theirs.everyVersion(key));
       waitUntilAfter(written);
     }
     return outcome;

@@ -7,6 +7,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.stream.Stream;
 import org.apache.hadoop.hbase.thrift2.generated.TAppend;
 import org.apache.hadoop.hbase.thrift2.generated.TColumn;
 import org.apache.hadoop.hbase.thrift2.generated.TColumnIncrement;
@@ -14,6 +15,7 @@ import org.apache.hadoop.hbase.thrift2.generated.TColumnValue;
 import org.apache.hadoop.hbase.thrift2.generated.TCompareOp;
 import org.apache.hadoop.hbase.thrift2.generated.TDelete;
 import org.apache.hadoop.hbase.thrift2.generated.TDeleteType;
+import org.apache.hadoop.hbase.thrift2.generated.TGet;
 import org.apache.hadoop.hbase.thrift2.generated.THBaseService;
 import org.apache.hadoop.hbase.thrift2.generated.TIncrement;
 import org.apache.hadoop.hbase.thrift2.generated.TMutation;
@@ -24,17 +26,26 @@ import org.apache.thrift.TException;
 
 /** A random call that changes one row. The same seed makes the same call for any row. */
 final class Write {
-  enum Trait { FUTURE, VERSION_DELETE, INVALID, COLUMN_TWICE }
+  enum Trait { INVALID, COLUMN_TWICE }
+
+  /** A delete's effect on a column; a null family or qualifier is any. With no timestamp it has the greatest. */
+  record Marker(boolean ofVersion, ByteBuffer family, ByteBuffer qualifier, long timestamp) {
+    boolean isAbout(TColumnValue cell) {
+      return (family == null || family.equals(cell.family)) && (qualifier == null || qualifier.equals(cell.qualifier));
+    }
+  }
 
   private static final String DONE = "done";
 
   final long seed;
   final String kind;
   final Set<Trait> traits = new TreeSet<>();
+  final List<Marker> markers = new ArrayList<>();
   final Gateway.Call call;
   private final List<String> parts = new ArrayList<>();
   private final List<TMutation> mutations = new ArrayList<>();
   private Gateway.Call test = (service, table) -> DONE;
+  private TGet tested;
   private final Set<String> columns = new TreeSet<>();
   private final Dice dice;
   private final ByteBuffer row;
@@ -66,6 +77,9 @@ final class Write {
       Object answer = test.send(service, table);
       if (answer.equals(false)) return false;
       long now = System.currentTimeMillis();
+      if (tested != null) { // HBase dates a conditional put no earlier than the cell that it tested.
+        for (TColumnValue cell : service.get(table, tested).columnValues) now = Math.max(now, cell.timestamp);
+      }
       for (TMutation mutation : mutations) {
         if (mutation.isSetPut()) {
           TPut put = mutation.getPut();
@@ -84,6 +98,14 @@ final class Write {
       }
       return answer;
     };
+  }
+
+  /** The timestamps that its puts give to the column of {@code cell}, apart from the clock's. */
+  Stream<Long> timesPut(TColumnValue cell) {
+    return mutations.stream().filter(TMutation::isSetPut).map(TMutation::getPut).flatMap(put -> put.columnValues
+        .stream().filter(other -> other.family.equals(cell.family) && other.qualifier.equals(cell.qualifier))
+        .filter(other -> other.isSetTimestamp() || put.isSetTimestamp())
+        .map(other -> other.isSetTimestamp() ? other.timestamp : put.timestamp));
   }
 
   @Override
@@ -125,7 +147,6 @@ final class Write {
 
   private long timestamp() {
     long time = dice.timestamp();
-    if (time == Dice.FUTURE) traits.add(Trait.FUTURE);
     suffix("@" + Gateway.shownTime(time));
     return time;
   }
@@ -147,19 +168,24 @@ final class Write {
     mutations.add(TMutation.deleteSingle(delete));
     if (dice.oneIn(10)) {
       parts.add("DELETE_ROW");
-      return dice.oneIn(4) ? delete : delete.setTimestamp(timestamp());
+      if (!dice.oneIn(4)) delete.setTimestamp(timestamp());
+      markers.add(new Marker(false, null, null, delete.isSetTimestamp() ? delete.timestamp : Long.MAX_VALUE));
+      return delete;
     }
     TDeleteType type = dice.among(List.of(TDeleteType.values()));
     boolean ofFamily = type == TDeleteType.DELETE_FAMILY || type == TDeleteType.DELETE_FAMILY_VERSION;
-    if (type == TDeleteType.DELETE_COLUMN || type == TDeleteType.DELETE_FAMILY_VERSION) {
-      traits.add(Trait.VERSION_DELETE);
-    }
+    boolean ofVersion = type == TDeleteType.DELETE_COLUMN || type == TDeleteType.DELETE_FAMILY_VERSION;
     parts.add(type.name());
     return delete.setDeleteType(type).setColumns(dice.upTo(2, () -> {
       TColumn column = new TColumn(family());
       if (!ofFamily) column.setQualifier(qualifier(dice.writtenQualifier()));
-      if (!dice.oneIn(type == TDeleteType.DELETE_FAMILY_VERSION ? 50 : 3)) return column.setTimestamp(timestamp());
-      if (type == TDeleteType.DELETE_FAMILY_VERSION) traits.add(Trait.INVALID);
+      if (!dice.oneIn(ofFamily && ofVersion ? 50 : 3)) {
+        column.setTimestamp(timestamp());
+      } else if (ofFamily && ofVersion) {
+        traits.add(Trait.INVALID);
+      }
+      markers.add(new Marker(ofVersion, column.bufferForFamily(), column.bufferForQualifier(),
+          column.isSetTimestamp() ? column.timestamp : Long.MAX_VALUE));
       return column;
     }));
   }
@@ -189,6 +215,7 @@ final class Write {
     ByteBuffer qualifier = qualifier(dice.writtenQualifier());
     String absent = kind.equals("checkAndMutate") ? "" : null; // There HBase's handler fails on null.
     ByteBuffer value = noted(" against ", dice.oneIn(3) ? absent : dice.value());
+    tested = new TGet(row).setColumns(List.of(new TColumn(family).setQualifier(qualifier)));
     var harmless = new TDelete(row).setColumns(List.of(new TColumn(family).setQualifier(buffer("unused"))));
     test = (service, table) -> service.checkAndDelete(table, row, family, qualifier, value, harmless);
     if (kind.equals("checkAndPut")) {
