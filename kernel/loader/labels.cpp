@@ -15,6 +15,7 @@ std::string_view kind_name(PluginKind kind) {
 }
 
 std::string Label::problem() const {
+  // NOLINTNEXTLINE(bugprone-branch-clone): the two versions are counted apart
   const uint32_t ours = kind == PluginKind::gateway ? ROWMILL_GATEWAY_ABI_VERSION : ROWMILL_ABI_VERSION;
   if (abi_version == ours) return {};
   return fmt::format("it was built for plugin ABI version {} and this rowmill has version {}; build it again",

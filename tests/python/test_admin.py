@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -85,8 +86,10 @@ def test_a_long_odd_path_and_the_end_of_the_daemon(tmp_path: Path, monkeypatch: 
         table.batch().put("r", {"f:a": "left in a batch"})
         status = store.status()
         assert (status.folder, status.on_demand) == (str(folder), True)
-    with pytest.raises(OSError):
-        os.readlink(f"/proc/{status.pid}/exe")
+    deadline = time.monotonic() + 30  # the daemon frees the store first, and ends a moment later
+    while os.path.exists(f"/proc/{status.pid}/exe"):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
     assert os.listdir("/proc/self/fd") == descriptors
     assert (folder / "run").stat().st_mode & 0o777 == 0o700
     assert command(store, "scan", "t") == "r\tf:a\tleft in a batch\n"
