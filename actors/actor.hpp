@@ -15,6 +15,7 @@
 #include <concepts>
 #include <functional>
 
+#include "kernel/wire/keys.hpp"
 #include "kernel/wire/transport.hpp"
 
 namespace rowmill::actors {
@@ -26,6 +27,7 @@ struct Local {};
 struct Arrival : Local {
   wire::Peer peer;
   wire::Frame frame;
+  wire::Caller caller{};
 };
 
 // An actor's note to itself to go on, which lets other actors have the thread in between.

@@ -36,7 +36,7 @@ class Master final : public caf::event_based_actor {
     if (node_.on_demand) delayed_send(this, first_session_patience, Continue{});
     return {
         [this](const Arrival& arrival) {
-          Reply reply(node_.transport, arrival.peer, arrival.frame.id());
+          Reply reply(node_.transport, arrival.peer, arrival.frame.id(), arrival.caller);
           if (arrival.frame.is<wire::Mutate>() || arrival.frame.is<wire::Operate>())
             reply.hold(arrival.frame);
           reply.guard([&] { dispatch(arrival.frame, reply); });

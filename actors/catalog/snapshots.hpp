@@ -8,6 +8,7 @@
 
 #include "actors/catalog/catalog.hpp"
 #include "storage/scan/shipping.hpp"
+#include "storage/store.hpp"
 
 namespace rowmill::catalog {
 

@@ -29,6 +29,12 @@ void Table::check_enabled() const {
                 fmt::format("{} is disabled; `rowmill enable {}` enables it", title(), name));
 }
 
+void Table::check_disabled() const {
+  if (enabled)
+    throw Error(ErrorCode::conflict,
+                fmt::format("{} is enabled; run `rowmill disable {}` first", title(), name));
+}
+
 void Table::check_type(const ColumnSelector& column, Type type) const {
   const std::optional<Type> declared = schema.type_of(column.family, *column.qualifier);
   if (!declared || declared == type) return;
@@ -38,6 +44,8 @@ void Table::check_type(const ColumnSelector& column, Type type) const {
 }
 
 std::vector<KeyRange> split_ranges(std::vector<std::string> splits) {
+  if (splits.size() >= max_regions)
+    throw Error(ErrorCode::invalid, fmt::format("a table is created with at most {} regions", max_regions));
   std::ranges::sort(splits);
   std::vector<KeyRange> ranges(1);
   for (const std::string& split : splits) {

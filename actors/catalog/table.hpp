@@ -26,7 +26,8 @@ struct Table {
   bool enabled = true;
   Schema schema;
   std::vector<Region> regions;  // in key order, covering every key
-  ROWMILL_FIELDS(name, id, enabled, schema, regions)
+  uint64_t version = 0;         // in a cluster: counts its commits and other changes
+  ROWMILL_FIELDS(name, id, enabled, schema, regions, version)
 
   // The index of the region that holds `row`.
   size_t region_of(std::string_view row) const;
@@ -37,6 +38,8 @@ struct Table {
   std::string title() const;
   // Throws `conflict` if it is disabled.
   void check_enabled() const;
+  // Throws `conflict` if it is enabled.
+  void check_disabled() const;
   // Throws `conflict` if the column is declared to have another type.
   void check_type(const ColumnSelector& column, Type type) const;
 };

@@ -41,7 +41,7 @@ class TableOutput final : public JobOutput {
 
   ~TableOutput() override {
     try {
-      if (!committing_) node_.store.abort(commit_);
+      if (!committing_) node_.catalog.abort(commit_);
     } catch (const std::exception& failure) {
       log_warning(fmt::format("a failed job's files stay until the next start: {}", failure.what()));
     }

@@ -14,6 +14,7 @@
 #include <span>
 #include <thread>
 
+#include "actors/catalog/local_catalog.hpp"
 #include "actors/daemon/job_files.hpp"
 #include "actors/daemon/log.hpp"
 #include "actors/gateway/listener.hpp"
@@ -147,7 +148,7 @@ void serve(const Config& config, bool on_demand) {
       environment, folder.path() / "store",
       {.memtable_bytes = config.memtable_bytes, .warn = [](const std::string& line) { log_warning(line); }});
   LocalCoordinator coordinator(environment, folder.path() / "catalog");
-  catalog::Catalog catalog(environment, coordinator, store);
+  catalog::LocalCatalog catalog(environment, coordinator, store);
   catalog::Snapshots snapshots(folder.path() / "snapshots", catalog, store);
   loader::PluginIndex plugins({folder.path() / "plugins", bundled_plugin_folder()},
                               folder.run_folder() / "plugins");

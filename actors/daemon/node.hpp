@@ -10,6 +10,10 @@
 #include "kernel/wire/transport.hpp"
 #include "storage/store.hpp"
 
+namespace rowmill::cluster {
+class Cluster;
+}
+
 namespace rowmill::actors {
 
 // The daemon's parts, as its actors see them. Each may be called from any thread, and outlives the actors.
@@ -25,6 +29,7 @@ struct Node {
   WorkerPool& workers;
   JobHistory& history;
   bool on_demand;
+  cluster::Cluster* cluster = nullptr;  // null for a store on one machine
 };
 
 }  // namespace rowmill::actors

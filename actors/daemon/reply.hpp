@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "kernel/wire/keys.hpp"
 #include "kernel/wire/messages.hpp"
 #include "kernel/wire/transport.hpp"
 #include "storage/store.hpp"
@@ -13,10 +14,11 @@ namespace rowmill::actors {
 // The way back to the sender of one request. Any thread may use it.
 class Reply {
  public:
-  Reply(wire::Transport& transport, wire::Peer peer, uint64_t id)
-      : transport_(&transport), peer_(std::move(peer)), id_(id) {}
+  Reply(wire::Transport& transport, wire::Peer peer, uint64_t id, wire::Caller caller = {})
+      : transport_(&transport), peer_(std::move(peer)), id_(id), caller_(caller) {}
 
   const wire::Peer& peer() const { return peer_; }
+  const wire::Caller& caller() const { return caller_; }
   uint64_t id() const { return id_; }
 
   // Keeps the request's frame alive for as long as this or a copy is, so that it counts against the bytes
@@ -47,6 +49,7 @@ class Reply {
   wire::Transport* transport_;
   wire::Peer peer_;
   uint64_t id_;
+  wire::Caller caller_;
   std::shared_ptr<const void> request_;
 };
 

@@ -144,6 +144,17 @@ void Config::set(std::string_view key, std::string_view text) {
   }
 }
 
+std::string NetworkConfig::bound_host() const {
+  constexpr size_t start = std::string_view("tcp://").size();
+  return listen.substr(start, listen.rfind(':') - start);
+}
+
+std::string NetworkConfig::advertised_host() const { return advertise.empty() ? bound_host() : advertise; }
+
+std::string NetworkConfig::address() const {
+  return "tcp://" + advertised_host() + listen.substr(listen.rfind(':'));
+}
+
 size_t Config::memory_for_job() const {
   if (job_bytes != 0) return job_bytes;
   const size_t total = std::min(meminfo_bytes("MemTotal:"), control_group_bytes());

@@ -1,11 +1,15 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <map>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "kernel/coordinator/etcd_settings.hpp"
 
 namespace rowmill {
 
@@ -13,6 +17,25 @@ struct GatewayConfig {
   std::string address;                          // HOST:PORT; empty: the gateway is off
   std::vector<std::string> allowed;             // networks, such as 10.0.0.0/8
   std::map<std::string, std::string> settings;  // for its plugin
+};
+
+// How the daemon takes part in a network.
+struct NetworkConfig {
+  std::string listen;     // tcp://HOST:PORT, for clients; empty: no TCP
+  std::string advertise;  // the host by which others reach this node; empty: that of `listen`
+  std::filesystem::path keys;
+  std::vector<std::filesystem::path> shared_paths;  // which mean the same to clients and to every node
+  EtcdSettings etcd;                                // with no endpoint, the store is one machine's
+  uint16_t peer_port = 0;                           // for other nodes; 0: any
+  uint16_t first_worker_port = 0;                   // for other nodes' workers; 0: any
+  uint16_t last_worker_port = 0;
+  std::chrono::seconds rebuild_after{15};  // that a node may be away before its copies are made elsewhere
+
+  // The host of `listen` as it is bound, and as others reach it.
+  std::string bound_host() const;
+  std::string advertised_host() const;
+  // tcp://HOST:PORT, as others reach it. It is the node's name.
+  std::string address() const;
 };
 
 // The daemon's settings. config/rowmill.toml describes each.
@@ -23,6 +46,8 @@ struct Config {
   size_t cores = 0;                               // 0: all that this process may use
   size_t job_bytes = 0;                           // 0: see memory_for_job
   std::map<std::string, GatewayConfig> gateways;  // by the name of the plugin
+
+  NetworkConfig network;
 
   // Throws `invalid`, naming the file and the line, at an unknown key or a bad value.
   static Config read(const std::filesystem::path& file);

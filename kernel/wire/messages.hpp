@@ -81,7 +81,11 @@ struct RegionInfo {
   uint64_t segments = 0;
   uint64_t segment_bytes = 0;
   uint64_t memtable_bytes = 0;
-  ROWMILL_FIELDS(id, range, segments, segment_bytes, memtable_bytes)
+  // In a cluster, the addresses of nodes. The primary is one of those in sync, and they are replicas.
+  std::string primary;
+  std::vector<std::string> in_sync;
+  std::vector<std::string> replicas;
+  ROWMILL_FIELDS(id, range, segments, segment_bytes, memtable_bytes, primary, in_sync, replicas)
 };
 
 struct TableInfo {
@@ -186,7 +190,8 @@ struct Operate {
 struct Page {
   Batch cells;           // see kernel/base/cell_page.hpp; may be empty before the end
   uint64_t scanner = 0;  // for NextPage; 0 after the last page
-  ROWMILL_MESSAGE("page", cells, scanner)
+  uint64_t version = 0;  // in a cluster: of the table, for Scan::version
+  ROWMILL_MESSAGE("page", cells, scanner, version)
 };
 
 // Reads one snapshot, however slowly its pages are fetched. A get is a scan of KeyRange::only(row).
@@ -196,7 +201,9 @@ struct Scan {
   ScanSpec scan;
   std::optional<uint64_t> limit;  // rows
   std::vector<std::string> rows;  // if any: just these, in this order, in place of the range
-  ROWMILL_MESSAGE("scan", table, scan, limit, rows)
+  // Of a scan that goes on after its node was lost: it fails if the table has had a commit since.
+  std::optional<uint64_t> version;
+  ROWMILL_MESSAGE("scan", table, scan, limit, rows, version)
 };
 
 struct NextPage {
@@ -371,8 +378,10 @@ struct RunJob {
   bool combine = true;
   uint64_t memory_bytes = 0;      // 0: the daemon's setting
   uint32_t timeout_seconds = 60;  // for one record; 0: none
+  uint64_t token = 0;             // random; a cluster that gets it again does not run the job twice
   ROWMILL_MESSAGE("run", job, inputs, outputs, mode, allow_empty, add_families, directory, parameters,
-                  file_options, side_files, scan, reducers, workers, combine, memory_bytes, timeout_seconds)
+                  file_options, side_files, scan, reducers, workers, combine, memory_bytes, timeout_seconds,
+                  token)
 };
 
 // Lets a job outlive the session that started it.

@@ -1,4 +1,4 @@
-#include "actors/catalog/catalog.hpp"
+#include "actors/catalog/local_catalog.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -80,7 +80,7 @@ struct Node {
 
   storage::Store store;
   InterruptedCoordinator coordinator;
-  Catalog catalog;
+  LocalCatalog catalog;
 };
 
 const std::vector<Cells::value_type> two_rows{{{"a", "q"}, "1"}, {{"z", "q"}, "2"}};

@@ -20,6 +20,7 @@ enum class ErrorCode {
   damaged = 5,      // stored bytes are not what was written
   unavailable = 6,  // the daemon is gone or ending
   uncertain = 7,    // a write may or may not have taken effect
+  denied = 8,       // the caller's key or role does not allow it
 };
 
 class Error : public std::runtime_error {
