@@ -16,7 +16,8 @@ foreach(library libzmq re2 libxxhash liblz4 libzstd snappy libhwy libhwy-contrib
 endforeach()
 
 find_library(CAF_CORE_LIBRARY caf_core REQUIRED)
-foreach(header caf/actor.hpp zmq.hpp msgpack.hpp CLI/CLI.hpp)
+# libcurl is not linked: a cluster loads it.
+foreach(header caf/actor.hpp zmq.hpp msgpack.hpp CLI/CLI.hpp curl/curl.h)
   string(MAKE_C_IDENTIFIER "ROWMILL_HEADER_${header}" variable)
   find_path(${variable} ${header} REQUIRED)
 endforeach()

@@ -13,5 +13,6 @@ set_property(SOURCE base/installation.cpp PROPERTY COMPILE_DEFINITIONS
 
 rowmill_library(rowmill_wire wire rowmill_base PkgConfig::libzmq)
 rowmill_library(rowmill_loader loader rowmill_base Boost::filesystem ${CMAKE_DL_LIBS})
-rowmill_library(rowmill_coordinator coordinator rowmill_base)
+rowmill_library(rowmill_coordinator coordinator
+  rowmill_base absl::strings nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 rowmill_library(rowmill_config config rowmill_base tomlplusplus::tomlplusplus)

@@ -14,7 +14,7 @@ namespace rowmill {
 
 // The keys under one prefix of an etcd, through its JSON gateway. Keys are given and returned without the
 // prefix. Any thread may call, and calls do not wait for each other. A call tries the members in turn, for a
-// few seconds at most, and then throws `unavailable` with the reason.
+// few seconds at most, and then throws `unavailable` with the reason. Wrong credentials are `denied`.
 class Etcd {
  public:
   // Of the last transaction under the prefix, whatever else etcd holds. It never falls, and the end of a
@@ -39,7 +39,9 @@ class Etcd {
   Revision revision();
 
   // As Coordinator::swap. Returns nothing if an expected value differed, and throws `uncertain` if the
-  // request may have been carried out. Keys that it puts end with `lease`, if one is given.
+  // request may have been carried out. A member that was paused may then still carry it out, after later
+  // calls, if `expected` holds by then. Keys that it puts end with `lease`, if one is given; it throws
+  // `not_found` if that has ended.
   std::optional<Revision> transact(const Coordinator::Entries& expected, const Coordinator::Entries& changes,
                                    Lease lease = 0);
 
