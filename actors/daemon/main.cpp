@@ -54,7 +54,7 @@ Config read_arguments(std::span<char*> arguments) {
   }
   for (const auto& [key, text] : flags) config.set(key, text);
   if (data) config.data = *data;
-  if (config.cores == 0) config.cores = available_cores();
+  config.complete();
   return config;
 }
 
@@ -130,6 +130,8 @@ void run_actors(const Node& node, const sigset_t& signals) {
 }
 
 void serve(const Config& config, bool on_demand) {
+  const wire::Keys keys =
+      config.network.listen.empty() ? wire::Keys{} : wire::Keys::read_for_node(config.network.keys);
   std::map<std::string, Descriptor> listeners;
   for (const auto& [name, gateway] : config.gateways) {
     if (!gateway.address.empty()) listeners[name] = listen_for(name, gateway);
@@ -157,6 +159,11 @@ void serve(const Config& config, bool on_demand) {
   environment.make_folder(work_folder(folder));
   WorkerPool workers(folder, transport, config.cores);
   transport.listen(folder.endpoint(), max_waiting_bytes);
+  if (!config.network.listen.empty()) {
+    transport.listen_securely(
+        config.network.listen, keys.own, [&keys](const std::string& key) { return key == keys.server_key; },
+        max_waiting_bytes, wire::max_request_bytes);
+  }
   std::list<GatewaySupervisor> gateways;
   for (auto& [name, listener] : listeners)
     gateways.emplace_back(name, config.gateways.at(name), std::move(listener), folder.path(), plugins);

@@ -11,6 +11,20 @@ namespace {
 
 constexpr Parameter serve_options[] = {
     {"--config", "FILE", "Settings, in TOML"},
+    {"--listen", "tcp://HOST:PORT", "Serve clients there, encrypted; needs --keys"},
+    {"--etcd", "URL,...", "Join the cluster that this etcd coordinates; needs --listen"},
+    {"--advertise", "HOST", "The host by which others reach this node; by default that of --listen"},
+    {"--shared-paths", "FOLDER,...", "Folders that are the same for clients and every node"},
+    {"--peer-port", "PORT", "The port for other nodes; any by default"},
+    {"--worker-ports", "FIRST-LAST", "The ports for other nodes' workers; any by default"},
+    {"--rebuild-after", "SECONDS",
+     "How long a node may be away before its copies are rebuilt; 15 by default"},
+    {"--etcd-prefix", "TEXT", "What this cluster's keys in etcd start with; rowmill/ by default"},
+    {"--etcd-ca", "FILE", "The authority of etcd's certificates; the system's by default"},
+    {"--etcd-certificate", "FILE", "This node's certificate for etcd"},
+    {"--etcd-key", "FILE", "That certificate's key"},
+    {"--etcd-user", "NAME", "The user in etcd"},
+    {"--etcd-password-file", "FILE", "That user's password"},
     {"--thrift", "HOST:PORT", "Serve HBase's Thrift clients there"},
     {"--thrift-allow", "NETWORK,...", "Serve only these, such as 10.0.0.0/8; needed off loopback"},
     {"--thrift-max-message", "SIZE", "The largest Thrift message; 64M by default"},
@@ -39,6 +53,7 @@ void serve(Invocation& call) {
     words.insert(words.end(),
                  {std::string(option.name), fmt::to_string(fmt::join(call.arguments.all(option.name), ","))});
   }
+  if (call.arguments.has("--keys")) words.insert(words.end(), {"--keys", call.arguments.text("--keys")});
   // Otherwise the file may name the folder, and only the daemon reads it.
   if (!configured || call.store.named()) {
     call.store.create();

@@ -53,6 +53,9 @@ struct Config {
   static Config read(const std::filesystem::path& file);
   // Sets `key` as the flag --KEY does. Throws `invalid` at an unknown key or a bad value.
   void set(std::string_view key, std::string_view text);
+  // Call it once all is set. Fills in what follows from the rest, and throws `invalid` at settings that do
+  // not go together.
+  void complete();
 
   // For a job that starts now and has no bound of its own: job_bytes, or else a quarter of the memory of the
   // machine or the control group, but no more than half of what is free.

@@ -8,6 +8,7 @@
 #include <typeinfo>
 
 #include "kernel/base/cell_page.hpp"
+#include "kernel/wire/access_messages.hpp"
 #include "kernel/wire/frame.hpp"
 #include "kernel/wire/plugin_messages.hpp"
 #include "tests/support/scratch.hpp"
@@ -99,6 +100,7 @@ template <class... Requests>
 RoundTrips with_replies() {
   return {{Failure::message_type, round_trip<Failure>},
           {Probe::message_type, round_trip<Probe>},
+          {Closing::message_type, round_trip<Closing>},
           {WorkProgress::message_type, round_trip<WorkProgress>},
           {Requests::message_type, round_trip<Requests>}...,
           {Requests::Reply::message_type, round_trip<typename Requests::Reply>}...};
@@ -106,11 +108,12 @@ RoundTrips with_replies() {
 
 TEST(ProtocolVectors, EveryMessageDecodesAndEncodesAsRecorded) {
   const RoundTrips known =
-      with_replies<Hello, Goodbye, CreateTable, ListTables, DescribeTable, AlterTable, SplitTable,
-                   SetTableEnabled, DropTable, TruncateTable, FlushTable, CompactTable, Mutate, Operate, Scan,
-                   NextPage, CloseScan, CountRows, CreateSnapshot, ListSnapshots, RestoreSnapshot,
-                   CloneSnapshot, ExportSnapshot, ImportSnapshot, DropSnapshot, CheckStore, RunJob, DetachJob,
-                   WatchJob, ReadJobLog, KillJob, ListJobs, ListPlugins, DeployPlugin, GetStatus>();
+      with_replies<Hello, Goodbye, ListAddresses, Grant, Revoke, ListGrants, CreateTable, ListTables,
+                   DescribeTable, AlterTable, SplitTable, SetTableEnabled, DropTable, TruncateTable,
+                   FlushTable, CompactTable, Mutate, Operate, Scan, NextPage, CloseScan, CountRows,
+                   CreateSnapshot, ListSnapshots, RestoreSnapshot, CloneSnapshot, ExportSnapshot,
+                   ImportSnapshot, DropSnapshot, CheckStore, RunJob, DetachJob, WatchJob, ReadJobLog, KillJob,
+                   ListJobs, ListPlugins, DeployPlugin, GetStatus>();
   Defaults defaults;
   for (const Json& vector : vectors().at("messages")) {
     const std::string type = vector.at("type");

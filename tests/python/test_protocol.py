@@ -45,7 +45,7 @@ def as_json(value: object) -> object:
             ]
             fields.insert(3, memoryview(page.timestamps).cast("q").tolist())
             cells = list(map(list, zip(*fields)))
-        return {"cells": as_json(cells), "scanner": value.scanner}
+        return as_json({**vars(value), "cells": cells})
     if dataclasses.is_dataclass(value):
         return as_json(vars(value))
     if isinstance(value, dict):

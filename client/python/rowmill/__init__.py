@@ -5,6 +5,7 @@ from ._changes import Change, Outcome, When
 from ._errors import (
     ConflictError,
     DamagedError,
+    DeniedError,
     Error,
     ErrorCode,
     InvalidError,
@@ -39,6 +40,7 @@ __all__ = [
     "Change",
     "ConflictError",
     "DamagedError",
+    "DeniedError",
     "Deployed",
     "Error",
     "ErrorCode",

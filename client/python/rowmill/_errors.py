@@ -11,6 +11,7 @@ class ErrorCode(IntEnum):
     DAMAGED = 5
     UNAVAILABLE = 6
     UNCERTAIN = 7
+    DENIED = 8
 
 
 class Error(Exception):
@@ -53,6 +54,12 @@ class UncertainError(Error):
     """The call may or may not have taken effect."""
 
     code = ErrorCode.UNCERTAIN
+
+
+class DeniedError(Error):
+    """The key, or its role, does not allow the call."""
+
+    code = ErrorCode.DENIED
 
 
 _BY_CODE = {kind.code: kind for kind in Error.__subclasses__()}

@@ -59,6 +59,12 @@ class JobState(IntEnum):
     KILLED = 6
 
 
+class Role(IntEnum):
+    READ = 0
+    WRITE = 1
+    ADMIN = 2
+
+
 class Recovery(Enum):
     """What becomes of a request whose daemon goes away before it answers."""
 
@@ -140,6 +146,9 @@ class RegionInfo:
     segments: int = 0
     segment_bytes: int = 0
     memtable_bytes: int = 0
+    primary: str = ""
+    in_sync: list[str] = field(default_factory=list)
+    replicas: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -294,6 +303,7 @@ class Results(Message, name="results"):
 class Page(Message, name="page"):
     cells: list[Any] = field(default_factory=lambda: [0])
     scanner: int = 0
+    version: int = 0
 
 
 @dataclass
@@ -369,6 +379,46 @@ class NodeStatus(Message, name="node"):
     segment_bytes: int = 0
     memtable_bytes: int = 0
     running_jobs: int = 0
+
+
+# Access over TCP
+
+
+@dataclass
+class Addresses(Message, name="addresses"):
+    nodes: list[str] = field(default_factory=list)
+
+
+@dataclass
+class ListAddresses(Request[Addresses], name="list_addresses", recovery=Recovery.SESSION):
+    pass
+
+
+@dataclass
+class Closing(Message, name="closing"):
+    last_request: int = 0
+
+
+@dataclass
+class Grant(Request[Done], name="grant", recovery=Recovery.REPEAT):
+    name: str = ""
+    role: Role = Role.READ
+    public_key: str = ""
+
+
+@dataclass
+class Revoke(Request[Done], name="revoke"):
+    name: str = ""
+
+
+@dataclass
+class GrantList(Message, name="grants"):
+    grants: list[Grant] = field(default_factory=list)
+
+
+@dataclass
+class ListGrants(Request[GrantList], name="list_grants", recovery=Recovery.REPEAT):
+    pass
 
 
 # Requests
@@ -459,6 +509,7 @@ class Scan(Request[Page], name="scan", recovery=Recovery.REPEAT):
     scan: ScanSpec = field(default_factory=ScanSpec)
     limit: Optional[int] = None
     rows: list[bytes] = field(default_factory=list)
+    version: Optional[int] = None
 
 
 @dataclass
@@ -539,6 +590,7 @@ class RunJob(Request[JobStatus], name="run"):
     combine: bool = True
     memory_bytes: int = 0
     timeout_seconds: int = 60
+    token: int = 0
 
 
 @dataclass
