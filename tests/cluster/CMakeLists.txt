@@ -1,0 +1,5 @@
+file(GLOB topics CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.py)
+list(TRANSFORM topics REPLACE "^test_(.*)\\.py$" "\\1")
+foreach(topic ${topics})
+  rowmill_python_test(Cluster.${topic} test_${topic}.py -rs)
+endforeach()
