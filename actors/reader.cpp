@@ -20,19 +20,26 @@ class Reader final : public caf::event_based_actor {
   // It outlasts its last page, so that a request that is on its way still gets an answer.
   void answer(const Reply& reply) {
     reply.guard([&] {
-      std::shared_ptr<Pager> pager = std::move(scan_.pager);
-      if (!pager) throw Error(ErrorCode::not_found, "the scan has ended");
-      const bool is_last = pager->read_ahead();
-      reply.send(wire::Page{pager->take_page(), is_last ? 0 : scanner_});
-      if (!is_last) scan_.pager = std::move(pager);
+      std::shared_ptr<Pages> pages = std::move(scan_.pages);
+      if (!pages) throw Error(ErrorCode::not_found, "the scan has ended");
+      const bool is_last = pages->read_ahead();
+      reply.send(wire::Page{pages->take_page(), is_last ? 0 : scanner_, pages->version()});
+      if (!is_last) scan_.pages = std::move(pages);
     });
-    if (!scan_.pager) send(master_, ScanEnded{{}, reply.peer(), scanner_});
+    if (!scan_.pages) send(master_, ScanEnded{{}, reply.peer(), scanner_});
   }
 
   uint64_t scanner_;
   LongScan scan_;
   caf::actor master_;
 };
+
+uint64_t count(const Node& node, wire::CountRows request, const Progress& progress) {
+  request.scan.reversed = false;
+  const catalog::TablePtr table = node.catalog.usable(request.table);
+  check_request(*table, {.scan = request.scan});
+  return count_rows(node.catalog.snapshot(*table, request.scan.range), request.scan, progress);
+}
 
 }  // namespace
 
@@ -45,8 +52,7 @@ caf::actor spawn_counter(caf::actor_system& system, const Node& node, Asked<wire
     const auto progress = [&](uint64_t done, uint64_t total) {
       task.reply.send(wire::WorkProgress{done, total});
     };
-    task.reply.guard(
-        [&] { task.reply.send(wire::RowCount{count_rows(node.catalog, task.request, progress)}); });
+    task.reply.guard([&] { task.reply.send(wire::RowCount{count(node, task.request, progress)}); });
   };
   return system.spawn<caf::detached>(counter, std::move(asked));
 }

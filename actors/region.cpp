@@ -42,7 +42,9 @@ class Region final : public caf::event_based_actor {
   }
 
   void scan(const wire::Scan& request, const Reply& reply) {
-    auto pager = std::make_shared<Pager>(node_.catalog, request);
+    const catalog::TablePtr table = node_.catalog.usable(request.table);
+    check_request(*table, request);
+    auto pager = std::make_shared<Pager>(node_.catalog.snapshot(*table, range_of(request)), request);
     if (is_short(request) && pager->read_ahead()) return reply.send(wire::Page{pager->take_page()});
     send(master_, LongScan{{}, std::move(pager), reply});
   }

@@ -29,9 +29,9 @@ struct FlushRegion : Local {
   storage::Completion done;
 };
 
-// For the master: a scan that a region has pinned and that needs a reader of its own.
+// For the master: a scan that has been pinned and that needs a reader of its own.
 struct LongScan : Local {
-  std::shared_ptr<Pager> pager;
+  std::shared_ptr<Pages> pages;
   Reply reply;
 };
 

@@ -40,6 +40,7 @@ class Steward final : public caf::event_based_actor {
 
   void make_round() {
     attempt([&] { node_.catalog.settle(); });
+    attempt([&] { node_.snapshots.settle(); });
     attempt([&] { node_.catalog.split_outgrown(node_.config.region_bytes); });
   }
 

@@ -1,18 +1,17 @@
 #include "actors/catalog/catalog.hpp"
 
-#include <fmt/format.h>
-
+#include "actors/catalog/hidden_tables.hpp"
 #include "kernel/base/random.hpp"
 
 namespace rowmill::catalog {
 
 TablePtr Catalog::at(std::string_view name) const {
   if (TablePtr table = find(name)) return table;
-  throw Error(ErrorCode::not_found, fmt::format("no table {}; `rowmill list` shows the tables", quote(name)));
+  throw no_such_table(name);
 }
 
 TablePtr Catalog::usable(std::string_view name) const {
-  TablePtr table = at(name);
+  TablePtr table = at(unhidden(name));
   table->check_enabled();
   return table;
 }

@@ -26,9 +26,10 @@ constexpr std::string_view record_file = "snapshot";
 
 Environment& files() { return Environment::system(); }
 
-std::vector<std::string> splits_of(const SnapshotRecord& record) {
+template <class Region>
+std::vector<std::string> splits_of(const std::vector<Region>& regions) {
   std::vector<std::string> splits;
-  for (const ShippedRegion& region : record.content.regions) {
+  for (const Region& region : regions) {
     if (!region.range.start.empty()) splits.push_back(region.range.start);
   }
   return splits;
@@ -52,7 +53,7 @@ SnapshotRecord read_record(const fs::path& folder) {
       return !name.empty() && name.find('/') == std::string::npos;
     };
     if (!std::ranges::all_of(segments_of(record), is_plain) ||
-        !std::ranges::equal(split_ranges(splits_of(record)), record.content.regions, {}, {},
+        !std::ranges::equal(split_ranges(splits_of(record.content.regions)), record.content.regions, {}, {},
                             &ShippedRegion::range)) {
       throw Error(ErrorCode::damaged, "damaged: its regions or file names make no sense");
     }
@@ -65,25 +66,20 @@ void publish(DraftFolder& draft, const SnapshotRecord& record) {
   draft.publish();
 }
 
-// Merges each region of the snapshot in `source` into one segment in `target`, whose name starts with
-// `prefix`. Returns the record of that copy.
-SnapshotRecord copy_merged(const fs::path& source, SnapshotRecord record, const fs::path& target,
-                           std::string_view prefix) {
-  storage::ShippedSnapshot content = record.content;
-  for (ShippedRegion& region : content.regions) {
-    for (ShippedLayer& layer : region.layers) layer.path = source / layer.path;
-  }
-  const auto snapshot = storage::open_shipped(files(), std::move(content));
-  for (size_t index = 0; index < snapshot->regions.size(); ++index) {
-    const std::string name = fmt::format("{}{:05}.seg", prefix, index);
-    const bool has_rows = storage::rewrite({.source = snapshot->regions[index],
+// Merges each region into one segment in `target`, whose name starts with `prefix`.
+storage::ShippedSnapshot copy_merged(const storage::TableSnapshot& rows, const fs::path& target,
+                                     std::string_view prefix) {
+  storage::ShippedSnapshot copy{rows.schema, rows.now};
+  for (const storage::RegionSnapshot& region : rows.regions) {
+    const std::string name = fmt::format("{}{:05}.seg", prefix, copy.regions.size());
+    const bool has_rows = storage::rewrite({.source = region,
                                             .includes_oldest = true,
-                                            .schema = &snapshot->schema,
-                                            .now = snapshot->now,
+                                            .schema = &rows.schema,
+                                            .now = rows.now,
                                             .create_file = [&] { return files().create(target / name); }});
-    record.content.regions[index].layers.assign(has_rows ? 1 : 0, {.path = name});
+    copy.regions.push_back({region.range, std::vector(has_rows ? 1 : 0, ShippedLayer{.path = name})});
   }
-  return record;
+  return copy;
 }
 
 }  // namespace
@@ -149,21 +145,17 @@ void Snapshots::restore(const std::string& name) { attach(name, std::nullopt); }
 void Snapshots::clone(const std::string& name, const std::string& table) { attach(name, table); }
 
 void Snapshots::export_to(const std::string& name, const fs::path& target) const {
-  const std::shared_lock lock(dropping_);
-  const fs::path source = existing(name);
-  DraftFolder draft(target);
-  publish(draft, copy_merged(source, read_record(source), draft.path(), ""));
+  write_folder(open(name), target);
 }
 
 std::string Snapshots::import_from(const fs::path& source, std::string name) {
   if (!files().exists(source / record_file)) {
     throw Error(ErrorCode::not_found, source.string() + " is not a folder that `snapshot export` wrote");
   }
-  SnapshotRecord record = read_record(source);
-  if (!name.empty()) record.name = std::move(name);
-  DraftFolder draft(vacant(record.name));
-  publish(draft, copy_merged(source, record, draft.path(), ""));
-  return record.name;
+  Content content = open_folder(source);
+  if (!name.empty()) content.name = std::move(name);
+  keep(content);
+  return content.name;
 }
 
 std::vector<std::string> Snapshots::check() const {
@@ -182,6 +174,49 @@ std::vector<std::string> Snapshots::check() const {
   return faults;
 }
 
+// Its segments are mapped, so they outlast a drop.
+Snapshots::Content Snapshots::open(const std::string& name) const {
+  const std::shared_lock lock(dropping_);
+  return open_folder(existing(name));
+}
+
+void Snapshots::keep(const Content& content) { write_folder(content, vacant(content.name)); }
+
+void Snapshots::commit_copy(const storage::TableSnapshot& rows, Commit commit) {
+  TableChange& change = commit.tables.front();
+  change.splits = splits_of(rows.regions);
+  change.replace = true;
+  change.admit(catalog_.find(change.name).get());
+  commit.id = random_id();
+  catalog_.begin(commit.id);
+  try {
+    const auto copy = copy_merged(rows, store_.segment_folder(), storage::Store::segment_prefix(commit.id));
+    const std::set<std::string> segments = segments_of({.content = copy});
+    change.segments.assign(segments.begin(), segments.end());
+  } catch (...) {
+    storage::attempt([&] { catalog_.abort(commit.id); });
+    throw;
+  }
+  catalog_.commit(commit);
+}
+
+Error Snapshots::name_taken(const std::string& name) {
+  return {ErrorCode::conflict, fmt::format("snapshot {} already exists", quote(name))};
+}
+
+Snapshots::Content Snapshots::open_folder(const fs::path& folder) {
+  SnapshotRecord record = read_record(folder);
+  for (ShippedRegion& region : record.content.regions) {
+    for (ShippedLayer& layer : region.layers) layer.path = folder / layer.path;
+  }
+  return {record.name, record.table, *storage::open_shipped(files(), std::move(record.content))};
+}
+
+void Snapshots::write_folder(const Content& content, const fs::path& target) {
+  DraftFolder draft(target);
+  publish(draft, {content.name, content.table, copy_merged(content.rows, draft.path(), "")});
+}
+
 fs::path Snapshots::existing(const std::string& name) const {
   check_snapshot_name(name);
   if (files().exists(folder_ / name)) return folder_ / name;
@@ -193,8 +228,7 @@ fs::path Snapshots::vacant(const std::string& name) const {
   check_snapshot_name(name);
   files().make_folder(folder_);
   files().sync_folder(folder_.parent_path());
-  if (files().exists(folder_ / name))
-    throw Error(ErrorCode::conflict, fmt::format("snapshot {} already exists", quote(name)));
+  if (files().exists(folder_ / name)) throw name_taken(name);
   return folder_ / name;
 }
 
@@ -206,27 +240,14 @@ std::vector<std::string> Snapshots::names() const {
 }
 
 void Snapshots::attach(const std::string& name, const std::optional<std::string>& new_table) {
-  const std::shared_lock lock(dropping_);
-  const fs::path source = existing(name);
-  const SnapshotRecord record = read_record(source);
+  const Content content = open(name);
   const auto admit = [&](const Table* table) {
     if (new_table && table != nullptr) throw Error(ErrorCode::conflict, table->title() + " already exists");
-    return record.content.schema;
+    return content.rows.schema;
   };
-  const storage::CommitId commit = random_id();
-  TableChange change{
-      .name = new_table.value_or(record.table), .splits = splits_of(record), .replace = true, .admit = admit};
-  check_table_name(change.name);
-  admit(catalog_.find(change.name).get());
-  try {
-    const auto names = segments_of(
-        copy_merged(source, record, store_.segment_folder(), storage::Store::segment_prefix(commit)));
-    change.segments.assign(names.begin(), names.end());
-  } catch (...) {
-    store_.abort(commit);
-    throw;
-  }
-  catalog_.commit({commit, {change}});
+  const std::string table = new_table.value_or(content.table);
+  check_table_name(table);
+  commit_copy(content.rows, {.tables = {{.name = table, .admit = admit}}});
 }
 
 }  // namespace rowmill::catalog

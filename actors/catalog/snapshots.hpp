@@ -34,10 +34,11 @@ class Snapshots {
   };
 
   Snapshots(std::filesystem::path folder, Catalog& catalog, storage::Store& store);
+  virtual ~Snapshots() = default;
 
-  void take(const std::string& name, const std::string& table);
-  std::vector<Summary> list() const;
-  void drop(const std::string& name);
+  virtual void take(const std::string& name, const std::string& table);
+  virtual std::vector<Summary> list() const;
+  virtual void drop(const std::string& name);
 
   // Gives the snapshot's table its content and schema again, and makes the table if it is gone.
   void restore(const std::string& name);
@@ -49,13 +50,34 @@ class Snapshots {
   // Returns the snapshot's name, which is the exported one if `name` is empty.
   std::string import_from(const std::filesystem::path& source, std::string name);
 
-  // Verifies every checksum. Returns a line for each bad file.
+  // Verifies every checksum in the folder. Returns a line for each bad file.
   std::vector<std::string> check() const;
+  // Called every second or so.
+  virtual void settle() {}
+
+ protected:
+  struct Content {
+    std::string name;
+    std::string table;
+    storage::TableSnapshot rows;        // `now` is when it was taken
+    std::shared_ptr<const void> owner;  // of the rows' files
+  };
+
+  virtual Content open(const std::string& name) const;
+  // Makes a snapshot of a copy.
+  virtual void keep(const Content& content);
+
+  // Of the snapshots in the folder.
+  std::vector<std::string> names() const;
+  // Gives the commit's one table a copy of the rows in place of its own.
+  void commit_copy(const storage::TableSnapshot& rows, Commit commit);
+  static Error name_taken(const std::string& name);
 
  private:
+  static Content open_folder(const std::filesystem::path& folder);
+  static void write_folder(const Content& content, const std::filesystem::path& target);
   std::filesystem::path existing(const std::string& name) const;
   std::filesystem::path vacant(const std::string& name) const;
-  std::vector<std::string> names() const;
   void attach(const std::string& name, const std::optional<std::string>& new_table);
 
   std::filesystem::path folder_;

@@ -6,38 +6,57 @@
 #include "kernel/base/cell_page.hpp"
 #include "storage/filter/filter.hpp"
 #include "storage/scan/batch_scanner.hpp"
+#include "storage/scan/row_scanner.hpp"
 #include "storage/scan/shipping.hpp"
 
 namespace rowmill::actors {
 namespace {
 
-// A long scan's pages start small and double, since its reader may want only a few rows.
-constexpr size_t first_page_bytes = size_t{32} << 10;
-constexpr size_t max_page_bytes = size_t{1} << 20;
-constexpr size_t short_scan_rows = 1000;
 constexpr size_t count_steps = 100;
 constexpr std::chrono::milliseconds progress_interval{100};
 
-std::shared_ptr<const storage::TableSnapshot> pin(const catalog::Catalog& catalog, std::string_view name,
-                                                  const ScanSpec& scan) {
-  const catalog::TablePtr table = catalog.usable(name);
-  with_context([&] { return table->title(); }, [&] { check_scan(scan, table->schema); });
-  return catalog.snapshot(*table, scan.range);
-}
+class SnapshotRows final : public RowSource {
+ public:
+  SnapshotRows(catalog::SnapshotPtr snapshot, const wire::Scan& request)
+      : scan_(request.scan),
+        snapshot_(std::move(snapshot)),
+        unread_(request.rows.rbegin(), request.rows.rend()) {
+    if (unread_.empty()) rows_.emplace(snapshot_, scan_);
+  }
+
+  bool next() override {
+    while (!rows_ || !rows_->next()) {
+      if (unread_.empty()) return false;
+      scan_.range = KeyRange::only(unread_.back());
+      unread_.pop_back();
+      rows_.emplace(snapshot_, scan_);
+    }
+    return true;
+  }
+
+  std::string_view row() const override { return rows_->row(); }
+  std::span<const storage::Cell> cells() const override { return rows_->cells(); }
+
+ private:
+  ScanSpec scan_;
+  catalog::SnapshotPtr snapshot_;
+  std::vector<std::string> unread_;  // of the rows that were asked for by name, last first
+  std::optional<storage::RowScanner> rows_;
+};
 
 }  // namespace
 
-Pager::Pager(const catalog::Catalog& catalog, const wire::Scan& request)
-    : scan_(request.scan),
-      unread_(request.rows.rbegin(), request.rows.rend()),
+Pager::Pager(catalog::SnapshotPtr snapshot, const wire::Scan& request)
+    : Pager(std::make_unique<SnapshotRows>(std::move(snapshot), request), request) {}
+
+Pager::Pager(std::unique_ptr<RowSource> rows, const wire::Scan& request)
+    : rows_(std::move(rows)),
       rows_left_(request.limit.value_or(UINT64_MAX)),
-      page_bytes_(is_short(request) ? max_page_bytes : first_page_bytes) {
-  if (!unread_.empty()) {
-    std::ranges::for_each(unread_, check_row_key);
-    scan_.range = {*std::ranges::min_element(unread_), *std::ranges::max_element(unread_) + '\0'};
-  }
-  snapshot_ = pin(catalog, request.table, scan_);
-  if (unread_.empty()) rows_.emplace(snapshot_, scan_);
+      page_bytes_(is_short(request) ? max_page_bytes : first_page_bytes) {}
+
+void Pager::prefer_whole_rows(size_t next_page_bytes) {
+  whole_rows_ = true;
+  page_bytes_ = std::clamp(next_page_bytes, page_bytes_, max_page_bytes);
 }
 
 bool Pager::read_ahead() {
@@ -52,31 +71,37 @@ Batch Pager::take_page() {
 
 Batch Pager::read_page() {
   const size_t page_bytes = std::exchange(page_bytes_, std::min(2 * page_bytes_, max_page_bytes));
+  const size_t most_bytes = whole_rows_ ? 2 * max_page_bytes : page_bytes;
+  const bool continues_row = in_row_;
   CellPageBuilder page;
   while (in_row_ || next_row()) {
     for (const std::span cells = rows_->cells(); next_cell_ < cells.size(); ++next_cell_) {
-      if (page.bytes() >= page_bytes) return std::move(page).finish();
+      if (page.bytes() >= most_bytes) return std::move(page).finish();
       const storage::Cell& cell = cells[next_cell_];
       page.add(
           {next_cell_ == 0 ? rows_->row() : "", cell.family, cell.qualifier, cell.timestamp, cell.value});
     }
     in_row_ = false;
+    if (whole_rows_ && (continues_row || page.bytes() >= page_bytes)) break;
   }
   return std::move(page).finish();
 }
 
 bool Pager::next_row() {
   next_cell_ = 0;
-  ended_ = ended_ || rows_left_-- == 0;
-  while (!ended_ && !(rows_ && rows_->next())) {
-    ended_ = unread_.empty();
-    if (ended_) break;
-    scan_.range = KeyRange::only(unread_.back());
-    unread_.pop_back();
-    rows_.emplace(snapshot_, scan_);
-  }
+  ended_ = ended_ || rows_left_-- == 0 || !rows_->next();
   in_row_ = !ended_;
   return in_row_;
+}
+
+void check_request(const catalog::Table& table, const wire::Scan& request) {
+  std::ranges::for_each(request.rows, check_row_key);
+  with_context([&] { return table.title(); }, [&] { check_scan(request.scan, table.schema); });
+}
+
+KeyRange range_of(const wire::Scan& request) {
+  if (request.rows.empty()) return request.scan.range;
+  return {*std::ranges::min_element(request.rows), *std::ranges::max_element(request.rows) + '\0'};
 }
 
 bool is_short(const wire::Scan& request) {
@@ -88,11 +113,7 @@ bool is_short(const wire::Scan& request) {
          (takes_every_row && request.limit.value_or(UINT64_MAX) <= short_scan_rows);
 }
 
-uint64_t count_rows(const catalog::Catalog& catalog, const wire::CountRows& request,
-                    const std::function<void(uint64_t, uint64_t)>& progress) {
-  ScanSpec scan = request.scan;
-  scan.reversed = false;
-  const auto snapshot = pin(catalog, request.table, scan);
+uint64_t count_rows(const catalog::SnapshotPtr& snapshot, const ScanSpec& scan, const Progress& progress) {
   const std::vector<KeyRange> pieces = storage::Filter(scan.filters).depends_on_earlier_rows()
                                            ? std::vector{scan.range}
                                            : storage::cut_range(*snapshot, scan.range, count_steps);

@@ -6,6 +6,7 @@
 #include <concepts>
 #include <cstdint>
 
+#include "kernel/wire/cluster_messages.hpp"
 #include "kernel/wire/frame.hpp"
 #include "kernel/wire/messages.hpp"
 
@@ -27,7 +28,7 @@ constexpr Recovery recovery_of() {
   using namespace wire;
   if (OneOf<Request, Mutate, Operate>) return Recovery::write;
   if (OneOf<Request, Scan, CountRows, DescribeTable, ListTables, ListSnapshots, ListJobs, WatchJob,
-            ReadJobLog, ListPlugins, GetStatus>) {
+            ReadJobLog, ListPlugins, GetStatus, GetClusterStatus, DrainNode>) {
     return Recovery::repeat;
   }
   if (OneOf<Request, RunJob>) return Recovery::job;

@@ -7,6 +7,15 @@
 
 namespace rowmill::storage {
 
+void limit_versions(std::vector<Cell>& cells, uint32_t versions) {
+  if (cells.size() <= versions) return;
+  size_t kept = versions;
+  for (const Cell& cell : std::span(cells).subspan(versions)) {
+    if (!same_column(cell, cells[kept - versions])) cells[kept++] = cell;
+  }
+  cells.resize(kept);
+}
+
 class RowScanner::State {
  public:
   State(std::shared_ptr<const TableSnapshot> snapshot, const ScanSpec& scan)
@@ -24,7 +33,7 @@ class RowScanner::State {
       merge_.read(rules_.choice, cells_);
       const Filter::Verdict verdict = rules_.select_and_filter(merge_.key(), cells_);
       if (verdict == Filter::Verdict::keep) {
-        limit_versions();
+        limit_versions(cells_, versions_);
         return true;
       }
       if (verdict == Filter::Verdict::stop) {
@@ -46,15 +55,6 @@ class RowScanner::State {
       regions_ = reversed_ ? regions_.first(regions_.size() - 1) : regions_.subspan(1);
     }
     return true;
-  }
-
-  void limit_versions() {
-    if (cells_.size() <= versions_) return;
-    size_t kept = versions_;
-    for (const Cell& cell : std::span(cells_).subspan(versions_)) {
-      if (!same_column(cell, cells_[kept - versions_])) cells_[kept++] = cell;
-    }
-    cells_.resize(kept);
   }
 
   std::shared_ptr<const TableSnapshot> snapshot_;

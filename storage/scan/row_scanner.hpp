@@ -3,6 +3,7 @@
 #include <memory>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "storage/cell.hpp"
 #include "storage/snapshot.hpp"
@@ -28,5 +29,8 @@ class RowScanner {
   class State;
   std::unique_ptr<State> state_;
 };
+
+// Leaves the newest versions of each of a row's columns. It is a scan's last step, after its filters.
+void limit_versions(std::vector<Cell>& cells, uint32_t versions);
 
 }  // namespace rowmill::storage

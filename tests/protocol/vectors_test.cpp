@@ -9,6 +9,7 @@
 
 #include "kernel/base/cell_page.hpp"
 #include "kernel/wire/access_messages.hpp"
+#include "kernel/wire/cluster_messages.hpp"
 #include "kernel/wire/frame.hpp"
 #include "kernel/wire/plugin_messages.hpp"
 #include "tests/support/scratch.hpp"
@@ -113,7 +114,7 @@ TEST(ProtocolVectors, EveryMessageDecodesAndEncodesAsRecorded) {
                    FlushTable, CompactTable, Mutate, Operate, Scan, NextPage, CloseScan, CountRows,
                    CreateSnapshot, ListSnapshots, RestoreSnapshot, CloneSnapshot, ExportSnapshot,
                    ImportSnapshot, DropSnapshot, CheckStore, RunJob, DetachJob, WatchJob, ReadJobLog, KillJob,
-                   ListJobs, ListPlugins, DeployPlugin, GetStatus>();
+                   ListJobs, ListPlugins, DeployPlugin, GetClusterStatus, DrainNode, GetStatus>();
   Defaults defaults;
   for (const Json& vector : vectors().at("messages")) {
     const std::string type = vector.at("type");

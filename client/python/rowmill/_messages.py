@@ -381,6 +381,47 @@ class NodeStatus(Message, name="node"):
     running_jobs: int = 0
 
 
+# A cluster
+
+
+@dataclass
+class NodeInfo:
+    address: str = ""
+    state: str = ""
+    master: bool = False
+    draining: bool = False
+    regions: int = 0
+    primaries: int = 0
+
+
+@dataclass
+class RegionTrouble:
+    table: str = ""
+    region: int = 0
+    has_primary: bool = False
+    in_sync: int = 0
+    wanted: int = 0
+
+
+@dataclass
+class ClusterStatus(Message, name="cluster"):
+    nodes: list[NodeInfo] = field(default_factory=list)
+    troubles: list[RegionTrouble] = field(default_factory=list)
+    etcd_problem: str = ""
+    problem: str = ""
+
+
+@dataclass
+class GetClusterStatus(Request[ClusterStatus], name="cluster_status", recovery=Recovery.REPEAT):
+    pass
+
+
+@dataclass
+class DrainNode(Request[Done], name="drain", recovery=Recovery.REPEAT):
+    node: str = ""
+    cancel: bool = False
+
+
 # Access over TCP
 
 
