@@ -15,6 +15,7 @@
 #include "actors/region.hpp"
 #include "actors/steward.hpp"
 #include "kernel/base/random.hpp"
+#include "kernel/wire/access_messages.hpp"
 
 namespace rowmill::actors {
 namespace {
@@ -70,6 +71,7 @@ class Master final : public caf::event_based_actor {
   struct Session {
     uint64_t client = 0;
     std::map<uint64_t, caf::actor> readers;
+    uint64_t last_request = 0;  // the highest id that has been begun; kept only over TCP
   };
   struct RunningJob {
     caf::actor actor;
@@ -80,6 +82,7 @@ class Master final : public caf::event_based_actor {
     using namespace wire;
     if (frame.is<Goodbye>()) return handle(Goodbye{}, reply);
     if (ending_) throw Error(ErrorCode::unavailable, "the daemon is shutting down");
+    if (reply.caller().is_remote) note_begun(reply);
     if (handle_one_of<Scan, Mutate, Operate, NextPage, CloseScan, CountRows, FlushTable, CompactTable, RunJob,
                       KillJob, WatchJob, Hello>(frame, reply) ||
         inform(node_, frame, reply)) {
@@ -256,8 +259,18 @@ class Master final : public caf::event_based_actor {
     for (const wire::Peer& ended : peers) close_session(ended);
   }
 
+  void note_begun(const Reply& reply) {
+    if (const auto session = sessions_.find(reply.peer()); session != sessions_.end())
+      session->second.last_request = std::max(session->second.last_request, reply.id());
+  }
+
   void begin_ending() {
-    if (!std::exchange(ending_, true)) announce_end_();
+    if (std::exchange(ending_, true)) return;
+    announce_end_();
+    for (const auto& [peer, session] : sessions_) {
+      if (!wire::public_key_of(peer).empty())
+        Reply(node_.transport, peer, 0).send(wire::Closing{session.last_request});
+    }
   }
 
   bool is_needed() const {

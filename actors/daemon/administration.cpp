@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "actors/daemon/access.hpp"
 #include "actors/daemon/plugin_deployment.hpp"
 #include "actors/daemon/plugin_listing.hpp"
 #include "kernel/base/installation.hpp"
@@ -148,6 +149,14 @@ wire::NodeStatus answer(const Node& node, const wire::GetStatus& /*request*/) {
   return status;
 }
 
+wire::Done answer(const Node& node, const wire::Grant& request) { return grant(node, request); }
+wire::Done answer(const Node& node, const wire::Revoke& request) { return revoke(node, request); }
+wire::GrantList answer(const Node& node, const wire::ListGrants& /*request*/) { return list_grants(node); }
+
+wire::Addresses answer(const Node& node, const wire::ListAddresses& /*request*/) {
+  return list_addresses(node.coordinator);
+}
+
 template <class... Requests>
 bool answer_one_of(const Node& node, const wire::Frame& frame, const Reply& reply) {
   return ((frame.is<Requests>() && (reply.send(answer(node, frame.as<Requests>())), true)) || ...);
@@ -165,7 +174,7 @@ void administer(const Node& node, const wire::Frame& frame, const Reply& reply) 
   if (!answer_one_of<CreateTable, AlterTable, SplitTable, SetTableEnabled, DropTable, TruncateTable,
                      CreateSnapshot, ListSnapshots, RestoreSnapshot, CloneSnapshot, ExportSnapshot,
                      ImportSnapshot, DropSnapshot, CheckStore, ListPlugins, DeployPlugin, DetachJob,
-                     ReadJobLog>(node, frame, reply)) {
+                     ReadJobLog, Grant, Revoke, ListGrants, ListAddresses>(node, frame, reply)) {
     throw Error(ErrorCode::invalid, "unknown type of message " + quote(frame.type()));
   }
 }

@@ -15,6 +15,7 @@
 #include <thread>
 
 #include "actors/catalog/local_catalog.hpp"
+#include "actors/daemon/access.hpp"
 #include "actors/daemon/job_files.hpp"
 #include "actors/daemon/log.hpp"
 #include "actors/gateway/listener.hpp"
@@ -104,7 +105,7 @@ void start_deadline() {
   ::alarm(shutdown_seconds);
 }
 
-void run_actors(const Node& node, const sigset_t& signals) {
+void run_actors(const Node& node, Access& access, const sigset_t& signals) {
   caf::actor_system_config settings;
   configure_scheduler(settings, std::max<size_t>(node.config.cores, 2));
   caf::actor_system system(settings);
@@ -115,9 +116,12 @@ void run_actors(const Node& node, const sigset_t& signals) {
   });
 
   const auto receive = [&](const wire::Peer& peer, wire::Frame frame) {
-    if (node.workers.route(peer, frame)) return;
+    const bool is_local = wire::public_key_of(peer).empty();
+    if (is_local && node.workers.route(peer, frame)) return;
+    const std::optional<wire::Caller> caller = is_local ? wire::Caller{} : access.screen(peer, frame);
+    if (!caller) return;
     if (frame.size() <= wire::max_request_bytes)
-      return caf::anon_send(master, Arrival{{}, peer, std::move(frame)});
+      return caf::anon_send(master, Arrival{{}, peer, std::move(frame), *caller});
     Reply(node.transport, peer, frame.id())
         .fail({ErrorCode::invalid, fmt::format("a request has at most {} bytes", wire::max_request_bytes)});
   };
@@ -140,6 +144,7 @@ void serve(const Config& config, bool on_demand) {
     log_info("made a new store in " + config.data.string());
   wire::StoreFolder folder(config.data);
   lock_store(folder, on_demand);
+  folder.protect();
   fs::current_path("/");
   allow_all_descriptors();
   const sigset_t signals = block_signals();
@@ -159,9 +164,10 @@ void serve(const Config& config, bool on_demand) {
   environment.make_folder(work_folder(folder));
   WorkerPool workers(folder, transport, config.cores);
   transport.listen(folder.endpoint(), max_waiting_bytes);
+  Access access(coordinator, transport, keys.server_key);
   if (!config.network.listen.empty()) {
     transport.listen_securely(
-        config.network.listen, keys.own, [&keys](const std::string& key) { return key == keys.server_key; },
+        config.network.listen, keys.own, [&access](const std::string& key) { return access.admits(key); },
         max_waiting_bytes, wire::max_request_bytes);
   }
   std::list<GatewaySupervisor> gateways;
@@ -169,7 +175,7 @@ void serve(const Config& config, bool on_demand) {
     gateways.emplace_back(name, config.gateways.at(name), std::move(listener), folder.path(), plugins);
   run_actors({config, folder, transport, store, coordinator, catalog, snapshots, plugins, workers, history,
               on_demand},
-             signals);
+             access, signals);
   log_info("stopped");
 }
 

@@ -16,9 +16,9 @@ namespace {
 // They may stand before or after the command's name. The last one of a kind counts.
 constexpr Parameter global_options[] = {
     {"--data", "DIR", "The store's folder (ROWMILL_DATA; default ./rowmill-data)", Occurs::repeated},
-    {"--connect", "tcp://HOST:PORT", "A cluster's node (ROWMILL_CONNECT); refused by this release",
+    {"--connect", "tcp://HOST:PORT", "A node, or several with commas between (ROWMILL_CONNECT)",
      Occurs::repeated},
-    {"--keys", "FILE", "The keys for --connect (ROWMILL_KEYS)", Occurs::repeated},
+    {"--keys", "FILE", "The key file for --connect or --listen (ROWMILL_KEYS)", Occurs::repeated},
     {"--format", "table|tsv|jsonl", "Default: table on a terminal, tsv elsewhere", Occurs::repeated},
     {"--raw", "", "Ignore column types, and escape every byte that is not printable ASCII"},
     {"--timestamps", "", "Print each cell's timestamp"},

@@ -41,6 +41,9 @@ constexpr Parameter status_options[] = {
 }
 
 void serve(Invocation& call) {
+  if (call.arguments.has("--connect")) throw UsageError("serve takes --listen, not --connect");
+  if (call.store.is_remote() && !call.arguments.has("--config"))
+    throw UsageError("ROWMILL_CONNECT is set, so name the folder to serve with --data");
   std::vector<std::string> words{daemon_program().string()};
   const bool configured = call.arguments.has("--config");
   if (configured) {

@@ -1,6 +1,9 @@
 #include "client/command/store.hpp"
 
+#include <fmt/format.h>
+
 #include <cstdlib>
+#include <sstream>
 
 #include "client/command/output.hpp"
 
@@ -23,20 +26,34 @@ Store::Store(const Arguments& arguments) {
   if (!folder.empty() && !cluster.empty()) {
     throw UsageError("both ROWMILL_DATA and ROWMILL_CONNECT are set; unset one, or choose with a flag");
   }
-  if (!cluster.empty()) {
-    throw Error(ErrorCode::invalid, "cannot connect to " + cluster +
-                                        ": this release serves local stores only; name one with --data DIR");
+  std::istringstream addresses(cluster);
+  for (std::string address; std::getline(addresses >> std::ws, address, ',');) {
+    try {
+      client::check_address(address);
+    } catch (const Error& error) {
+      throw UsageError(error.what());
+    }
+    remote_.addresses.push_back(address);
   }
+  if (!cluster.empty() && !is_remote()) throw UsageError("the store's name is empty");
+  remote_.keys = arguments.has("--keys") ? arguments.text("--keys") : variable("ROWMILL_KEYS");
   named_ = !folder.empty();
   if (named_) folder_ = folder;
 }
 
+std::string Store::name() const {
+  return is_remote() ? fmt::to_string(fmt::join(remote_.addresses, ",")) : folder_.string();
+}
+
 void Store::create() const {
-  if (wire::StoreFolder::create(folder_)) {
+  if (!is_remote() && wire::StoreFolder::create(folder_)) {
     tell("created a new store in " + std::filesystem::canonical(folder_).string());
   }
 }
 
-client::Client& Store::client() { return client_ ? *client_ : client_.emplace(folder_); }
+client::Client& Store::client() {
+  if (client_) return *client_;
+  return is_remote() ? client_.emplace(remote_) : client_.emplace(folder_);
+}
 
 }  // namespace rowmill::command

@@ -70,6 +70,13 @@ Scanner::Scanner(Connection& connection, wire::Page first) : connection_(connect
   accept(std::move(first));
 }
 
+Scanner::Scanner(Connection& connection, const wire::Scan& request, wire::Page first)
+    : connection_(connection) {
+  if (first.scanner != 0 && first.version != 0 && ScanBookmark::suits(request))
+    bookmark_.emplace(request, first.version);
+  accept(std::move(first));
+}
+
 Scanner::~Scanner() {
   try {
     if (id_ != 0) connection_.send(wire::CloseScan{id_});
@@ -78,22 +85,40 @@ Scanner::~Scanner() {
 }
 
 void Scanner::accept(wire::Page page) {
-  ready_ = std::move(page.cells);
+  if (bookmark_) {
+    bookmark_->take(page, ready_);
+  } else if (page.cells.rows != 0) {
+    ready_.push_back(std::move(page.cells));
+  }
   id_ = page.scanner;
   if (id_ != 0) coming_ = connection_.send(wire::NextPage{id_});
 }
 
 std::optional<Batch> Scanner::next_page() {
-  while (ready_.rows == 0) {
+  while (ready_.empty()) {
     if (id_ == 0) return std::nullopt;
-    accept(coming_->wait());
+    accept(await_page());
   }
-  return std::exchange(ready_, {});
+  Batch page = std::move(ready_.front());
+  ready_.pop_front();
+  return page;
+}
+
+wire::Page Scanner::await_page() {
+  try {
+    return coming_->wait();
+  } catch (const Error& error) {
+    const bool is_lost = error.code() == ErrorCode::unavailable || error.code() == ErrorCode::not_found;
+    const std::optional<wire::Scan> rest = is_lost && bookmark_ ? bookmark_->resume() : std::nullopt;
+    if (!rest) throw;
+    connection_.send(wire::CloseScan{id_});
+    return connection_.call(*rest);
+  }
 }
 
 Cells Pending<Cells>::wait() {
   Cells cells;
-  read_cells(Scanner(*connection_, first_.wait()),
+  read_cells(Scanner(*connection_, get_, first_.wait()),
              [&](std::string_view /*row*/, Cell cell) { cells.push_back(std::move(cell)); });
   return cells;
 }
@@ -287,5 +312,12 @@ std::string Client::job_log(uint64_t id) { return connection().call(wire::ReadJo
 std::vector<wire::JobStatus> Client::jobs() { return connection().call(wire::ListJobs{}).jobs; }
 std::vector<wire::PluginInfo> Client::plugins() { return connection().call(wire::ListPlugins{}).plugins; }
 wire::NodeStatus Client::status() { return connection().call(wire::GetStatus{}); }
+
+void Client::grant(std::string name, wire::Role role, std::string public_key) {
+  connection().call(wire::Grant{std::move(name), role, std::move(public_key)});
+}
+
+void Client::revoke(std::string name) { connection().call(wire::Revoke{std::move(name)}); }
+std::vector<wire::Grant> Client::grants() { return connection().call(wire::ListGrants{}).grants; }
 
 }  // namespace rowmill::client

@@ -12,6 +12,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <filesystem>
 #include <functional>
 #include <optional>
@@ -19,6 +20,7 @@
 #include <string_view>
 #include <vector>
 
+#include "client/library/scan_bookmark.hpp"
 #include "client/library/session.hpp"
 #include "kernel/wire/plugin_messages.hpp"
 
@@ -53,8 +55,10 @@ std::vector<Mutation> deletes_of(std::vector<ColumnSelector> columns, Versions v
 class Scanner {
  public:
   Scanner(Connection& connection, wire::Page first);
+  // With its request, a scan of a cluster goes on at another node if its own is lost.
+  Scanner(Connection& connection, const wire::Scan& request, wire::Page first);
   Scanner(Connection& connection, const wire::Scan& request)
-      : Scanner(connection, connection.call(request)) {}
+      : Scanner(connection, request, connection.call(request)) {}
   Scanner(const Scanner&) = delete;
   ~Scanner();
 
@@ -63,9 +67,11 @@ class Scanner {
 
  private:
   void accept(wire::Page page);
+  wire::Page await_page();
 
   Connection& connection_;
-  Batch ready_;
+  std::optional<ScanBookmark> bookmark_;
+  std::deque<Batch> ready_;
   uint64_t id_ = 0;
   std::optional<Pending<wire::Page>> coming_;
 };
@@ -74,8 +80,8 @@ class Scanner {
 template <>
 class Pending<Cells> {
  public:
-  Pending(Connection& connection, const wire::Scan& get)
-      : connection_(&connection), first_(connection.send(get)) {}
+  Pending(Connection& connection, wire::Scan get)
+      : connection_(&connection), get_(std::move(get)), first_(connection.send(get_)) {}
 
   bool ready() { return first_.ready(); }
   // The row's cells, once.
@@ -83,6 +89,7 @@ class Pending<Cells> {
 
  private:
   Connection* connection_;
+  wire::Scan get_;
   Pending<wire::Page> first_;
 };
 
@@ -154,6 +161,10 @@ class Client {
  public:
   // Reaches the store in `folder`; see Session. wire::StoreFolder::create makes a new one.
   explicit Client(const std::filesystem::path& folder) : session_(folder) {}
+  // Reaches a store over TCP, and moves between its nodes by itself.
+  explicit Client(const Remote& remote) : session_(remote) {}
+
+  bool is_remote() { return connection().is_remote(); }
 
   Table table(std::string name) { return {connection(), std::move(name)}; }
   std::vector<std::string> tables();
@@ -186,6 +197,11 @@ class Client {
   wire::Deployed deploy(const std::filesystem::path& plugin,
                         const std::vector<std::filesystem::path>& libraries = {});
   wire::NodeStatus status();
+
+  // Admits a public key over TCP. wire::KeyPair::generate makes a pair, and wire::Keys::write its file.
+  void grant(std::string name, wire::Role role, std::string public_key);
+  void revoke(std::string name);
+  std::vector<wire::Grant> grants();
 
   // For sending any request without waiting for its reply.
   Connection& connection() { return session_.connection(); }

@@ -9,7 +9,9 @@
 #include <utility>
 
 #include "client/library/recovery.hpp"
+#include "client/library/remote.hpp"
 #include "kernel/base/cell_page.hpp"
+#include "kernel/base/random.hpp"
 #include "kernel/wire/frame.hpp"
 #include "kernel/wire/messages.hpp"
 
@@ -38,12 +40,24 @@ class Connection {
   // `rejoin` is to redial() and greet the next, or throw; each unanswered request then fares as its Recovery
   // says. Without `rejoin`, they and all later ones fail.
   explicit Connection(const std::string& endpoint, std::function<void()> rejoin = {});
+  // Opens a session at one of the nodes, or throws within a few seconds. When that node is lost, silent or
+  // `unavailable`, it goes on at another.
+  explicit Connection(const Remote& remote);
   ~Connection();
+
+  bool is_remote() const;
 
   // Returns at once, except that a write waits for those that are most_writes_in_flight requests older.
   // Throws `invalid`, having sent nothing, if the request is over max_request_bytes.
   template <class Request>
   Pending<typename Request::Reply> send(const Request& request, ProgressHandler progress = {}) {
+    if constexpr (std::same_as<Request, wire::RunJob>) {
+      if (request.token == 0) {
+        wire::RunJob marked = request;
+        marked.token = random_id();
+        return send(marked, std::move(progress));
+      }
+    }
     const uint64_t id = next_id();
     transmit(id, wire::encode(id, request), recovery_of<Request>(), std::move(progress));
     return {*this, id};

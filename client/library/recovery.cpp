@@ -12,21 +12,20 @@ Buffer marked(const wire::Frame& frame) {
   return wire::encode(frame.id(), write);
 }
 
-Error lost(ErrorCode code, std::string_view consequence) {
-  return {code, fmt::format("the daemon went away {}; its log is daemon.log in the store's folder, or the "
-                            "output of serve",
-                            consequence)};
-}
-
 }  // namespace
 
 Buffer as_retry(const wire::Frame& write) {
   return write.is<wire::Mutate>() ? marked<wire::Mutate>(write) : marked<wire::Operate>(write);
 }
 
-Error daemon_lost(Recovery recovery) {
+Error daemon_lost(Recovery recovery, std::string_view reason) {
+  if (reason.empty()) reason = "its log is daemon.log in the store's folder, or the output of serve";
+  const auto lost = [&](ErrorCode code, std::string_view consequence) {
+    return Error(code, fmt::format("the daemon went away {}; {}", consequence, reason));
+  };
   switch (recovery) {
     case Recovery::repeat:
+    case Recovery::detach:
       return lost(ErrorCode::unavailable, "before it answered");
     case Recovery::session:
       return lost(ErrorCode::unavailable, "and its scans ended with it, so scan again");

@@ -76,35 +76,35 @@ void Session::join() {
     if (greet()) return;
   }
   throw Error(ErrorCode::unavailable,
-              "the daemon keeps ending before it answers; see " + log_of(folder_.path()).string());
+              "the daemon keeps ending before it answers; see " + log_of(folder_->path()).string());
 }
 
 Session::~Session() {
   try {
     const wire::Farewell farewell = connection_->call(wire::Goodbye{});
     connection_.reset();
-    if (farewell.ending) await_end(static_cast<pid_t>(farewell.pid));
+    if (farewell.ending && folder_) await_end(static_cast<pid_t>(farewell.pid));
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): with the daemon the session has ended
   }
 }
 
 bool Session::daemon_is_there() const {
-  return folder_.is_locked(Lock::store) || folder_.is_locked(Lock::resident);
+  return folder_->is_locked(Lock::store) || folder_->is_locked(Lock::resident);
 }
 
 bool Session::start_daemon() {
-  folder_.lock(Lock::starting);
+  folder_->lock(Lock::starting);
   const bool needed = !daemon_is_there();
   std::optional<std::string> failure;
   try {
-    if (needed) failure = launch_daemon(folder_.path());
+    if (needed) failure = launch_daemon(folder_->path());
   } catch (const std::exception& cause) {
     failure = cause.what();
   }
   // Ours also fails if `serve` takes the store first, and then there is a daemon all the same.
   if (daemon_is_there()) failure.reset();
-  folder_.unlock(Lock::starting);
-  if (failure) throw CannotStart(folder_.path(), *failure);
+  folder_->unlock(Lock::starting);
+  if (failure) throw CannotStart(folder_->path(), *failure);
   return needed;
 }
 
@@ -116,7 +116,7 @@ bool Session::greet() {
     if (connection_) {
       connection_->redial();
     } else {
-      connection_.emplace(folder_.endpoint(), [this] { join(); });
+      connection_.emplace(folder_->endpoint(), [this] { join(); });
     }
     connection_->send(wire::Hello{client_id_}).wait({require_daemon, glance_interval});
     // ZeroMQ reconnects, so the answer may be that of a daemon after the one that dropped us.
@@ -133,7 +133,7 @@ void Session::await_end(pid_t daemon) const {
   const Descriptor process(static_cast<int>(::syscall(SYS_pidfd_open, daemon, 0)));
   if (!process && errno == ESRCH) return;
   pollfd ended{.fd = process.get(), .events = POLLIN};
-  while (::poll(&ended, 1, 20) <= 0 && folder_.is_locked(Lock::store)) {
+  while (::poll(&ended, 1, 20) <= 0 && folder_->is_locked(Lock::store)) {
   }
   // If it was our child, this program may end before the thread that reaps it has run.
   siginfo_t ignored{};

@@ -19,12 +19,13 @@ class CannotStart : public Error {
   std::string reason_;
 };
 
-// A stay with the daemon of a store on this machine. The daemon drops a session's scans and jobs with it.
+// A stay with the daemon of a store. The daemon drops a session's scans and jobs with it.
 // If the daemon goes away, the session goes on with the next one, which it starts if need be.
 class Session {
  public:
   // Starts an on-demand daemon if none serves `folder`. Throws not_found if there is no store.
   explicit Session(const std::filesystem::path& folder);
+  explicit Session(const Remote& remote) : connection_(remote) {}
   // If this was an on-demand daemon's last session, returns once the store is free.
   ~Session();
 
@@ -39,8 +40,9 @@ class Session {
   bool greet();
   void await_end(pid_t daemon) const;
 
-  wire::StoreFolder folder_;
-  uint64_t client_id_;
+  // Both are for a store on this machine.
+  std::optional<wire::StoreFolder> folder_;
+  uint64_t client_id_ = 0;
   std::optional<Connection> connection_;
 };
 

@@ -33,7 +33,7 @@ class Shell {
     LineEditor editor(
         [&](std::string_view line) { return complete(line, [&] { return store_->client().tables(); }); });
     tell(fmt::format("The store is {}. Tab completes, 'help' lists the commands, and Ctrl-D leaves.",
-                     store_->folder().string()));
+                     store_->name()));
     while (!ended_) {
       const std::optional<std::string> line = editor.read();
       if (!line) break;

@@ -1,10 +1,16 @@
 // What only a store that is reached over TCP needs: its nodes' addresses, and its clients' keys.
 #pragma once
 
+#include <array>
+
 #include "kernel/wire/keys.hpp"
 #include "kernel/wire/messages.hpp"
 
 namespace rowmill::wire {
+
+inline constexpr std::array<std::string_view, 3> role_names{"read", "write", "admin"};
+
+inline std::string_view name_of(Role role) { return role_names.at(static_cast<size_t>(role)); }
 
 struct Addresses {
   std::vector<std::string> nodes;  // tcp://HOST:PORT of each; none if the store is one machine's

@@ -57,6 +57,16 @@ std::string StoreFolder::endpoint(std::string_view socket) const {
   return fmt::format("ipc:///proc/self/fd/{}/{}.sock", run_.get(), socket);
 }
 
+void StoreFolder::protect() const {
+  for (const fs::path& folder : {path_, path_ / marker, path_ / "plugins"}) {
+    struct stat status{};
+    if (::stat(folder.c_str(), &status) != 0 || status.st_uid != ::geteuid()) continue;
+    if ((status.st_mode & S_ISVTX) != 0 || (status.st_mode & (S_IRWXG | S_IRWXO)) == 0) continue;
+    if (::chmod(folder.c_str(), status.st_mode & S_IRWXU) != 0)
+      throw Error::from_errno("cannot protect " + folder.string());
+  }
+}
+
 bool StoreFolder::try_lock(Lock lock) {
   flock request = byte_lock(lock, F_WRLCK);
   if (::fcntl(locks_.get(), F_OFD_SETLK, &request) == 0) return true;

@@ -32,6 +32,10 @@ class StoreFolder {
   // A ZeroMQ address that is short however long the path is. Valid in this process while this object is.
   std::string endpoint(std::string_view socket = "daemon") const;
 
+  // Closes the folder to all but its owner. One that is common to all users, such as /tmp, or another user's,
+  // stays as it is, and only the store's own folders in it are closed.
+  void protect() const;
+
   bool try_lock(Lock lock);
   void lock(Lock lock);
   void unlock(Lock lock);

@@ -68,7 +68,7 @@ TEST_F(CommandLine, FlagsBeatTheEnvironmentAndStandOnEitherSide) {
   EXPECT_EQ(shell("ROWMILL_DATA=one ROWMILL_CONNECT=cluster rowmill list --data two").out, "second\n");
   EXPECT_EQ(shell("ROWMILL_DATA=one ROWMILL_CONNECT=cluster rowmill list").status, 2);
   fails(2, {"--data", "one", "list", "--connect", "cluster"});
-  EXPECT_THAT(fails(1, {"list", "--connect", "cluster", "--keys", "keys"}), HasSubstr("local stores only"));
+  EXPECT_THAT(fails(2, {"list", "--connect", "cluster", "--keys", "keys"}), HasSubstr("tcp://HOST:PORT"));
 }
 
 TEST_F(Tables, GoThroughTheirLife) {
