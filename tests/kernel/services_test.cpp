@@ -59,6 +59,52 @@ TEST(Config, ReadsItsKeysAndNamesTheLineOfAFault) {
   EXPECT_THAT(error_of([&] { read("\n\ncores = "); }), HasSubstr("a.toml line 3"));
 }
 
+Config completed(const std::map<std::string, std::string>& flags) {
+  Config config;
+  for (const auto& [key, text] : flags) config.set(key, text);
+  config.complete();
+  return config;
+}
+
+TEST(Config, ChecksTheNetworksSettings) {
+  const NetworkConfig network = completed({{"listen", "tcp://*:7000"},
+                                           {"keys", "k"},
+                                           {"etcd", "http://a:1,https://b:2"},
+                                           {"worker-ports", "7100-7199"}})
+                                    .network;
+  EXPECT_EQ(network.keys, std::filesystem::current_path() / "k");
+  EXPECT_EQ(network.etcd.endpoints.size(), 2U);
+  EXPECT_EQ(network.last_worker_port - network.first_worker_port, 99);
+  EXPECT_EQ(network.bound_host(), "*");
+  EXPECT_THAT(network.address(), testing::MatchesRegex("tcp://[^*]+:7000"));
+
+  for (const char* address :
+       {"a:1", "tcp://", "tcp://a", "tcp://:1", "tcp://a:0", "tcp://a:65536", "ipc://a:1"})
+    EXPECT_THAT(error_of([&] { completed({{"listen", address}}); }), HasSubstr("listen must be")) << address;
+  EXPECT_THAT(error_of([] { completed({{"etcd", "http://a:1"}}); }), HasSubstr("must listen"));
+  EXPECT_THAT(error_of([] { completed({{"etcd", "a:1"}}); }), HasSubstr("etcd must be"));
+  EXPECT_THAT(error_of([] { completed({{"etcd-user", "u"}}); }), HasSubstr("go together"));
+  EXPECT_THAT(error_of([] { completed({{"advertise", "a:1"}}); }), HasSubstr("advertise must be"));
+  EXPECT_THAT(error_of([] { completed({{"worker-ports", "9-8"}}); }), HasSubstr("worker-ports must be"));
+}
+
+TEST(Config, TheExamplesLoadWithAndWithoutTheirCommentedKeys) {
+  const test::ScratchFolder scratch;
+  for (const char* name : {"rowmill.toml", "one-node.toml", "three-nodes.toml"}) {
+    SCOPED_TRACE(name);
+    const auto file = std::filesystem::path(ROWMILL_TEST_DATA) / "../../config" / name;
+    Config::read(file).complete();
+    std::istringstream lines(test::read_file(file));
+    std::string uncommented;
+    for (std::string line; std::getline(lines, line);)
+      uncommented +=
+          line.substr(line.starts_with("# ") && line.find(" = ") != std::string::npos ? 2 : 0) + '\n';
+    Config config = Config::read(scratch.write(name, uncommented));
+    config.complete();
+    EXPECT_THAT(config.network.listen, HasSubstr(":7000"));
+  }
+}
+
 class Plugins : public testing::Test {
  protected:
   static std::string bundled(const std::string& name) {

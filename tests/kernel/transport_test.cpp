@@ -5,6 +5,7 @@
 #include <condition_variable>
 #include <deque>
 #include <mutex>
+#include <semaphore>
 
 #include "kernel/wire/messages.hpp"
 #include "tests/support/scratch.hpp"
@@ -127,6 +128,21 @@ TEST_F(SecureTransport, LosesAPeerThatIsRefusedBreaksOrIsNotThere) {
   EXPECT_EQ(at_client.next(), lost(peer));
   peer = greet(guest, own.public_key);
   EXPECT_EQ(at_client.next(), lost(peer));
+}
+
+TEST(Transport, ShowsThatItIsAliveWhileItReadsNoMore) {
+  const KeyPair keys = KeyPair::generate();
+  std::vector<Frame> held;
+  std::counting_semaphore<> probes(0);
+  Transport server;
+  const std::string endpoint =
+      server.listen_securely("tcp://127.0.0.1:*", keys, [](const std::string& /*key*/) { return true; }, 1);
+  server.start({[&](const Peer& /*peer*/, Frame frame) { held.push_back(std::move(frame)); }});
+  Transport client;
+  client.start(
+      {[&](const Peer& /*peer*/, const Frame& frame) { probes.release(frame.is<Probe>() ? 1 : 0); }});
+  client.send(client.connect_securely(endpoint, keys, keys.public_key), encode(1, Hello{}));
+  EXPECT_TRUE(probes.try_acquire_for(std::chrono::minutes(1)));
 }
 
 }  // namespace

@@ -121,7 +121,7 @@ def test_what_is_no_store() -> None:
     Path("file").touch()
     with pytest.raises(rowmill.Error, match="cannot open the store in file"):
         rowmill.connect("file", create=True)
-    with pytest.raises(InvalidError, match="path of a store's folder"):
+    with pytest.raises(InvalidError, match="tcp://HOST:PORT"):
         rowmill.connect("ipc://somewhere", create=True)
     Path("broken").mkdir()
     Path("broken/store").touch()

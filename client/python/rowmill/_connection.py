@@ -1,4 +1,4 @@
-"""A session with a store's daemon, which carries on with the next daemon if that one goes away."""
+"""A session with a store, which carries on with the next daemon, or at another node, if one goes away."""
 
 from __future__ import annotations
 
@@ -7,17 +7,18 @@ import secrets
 import threading
 import time
 from collections import deque
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
 from typing import Any, Callable, Generic, TypeVar
 
 import zmq
 
 from . import _messages as wire
-from ._errors import Error, ErrorCode, InvalidError, UnavailableError, UncertainError, error_of
+from ._errors import DeniedError, Error, ErrorCode, InvalidError, UnavailableError, UncertainError, error_of
 from ._folder import StoreFolder
 from ._frames import decode, encode
 from ._link import Link
 from ._messages import Recovery, Reply
+from ._nodes import Nodes
 
 # A request may be what ends each daemon.
 _MOST_RESENDS = 8
@@ -29,10 +30,25 @@ _MOST_WRITES_IN_FLIGHT = 1024
 _TURN_MILLISECONDS = 20
 _GLANCE_MILLISECONDS = 2
 _SENT_AGAIN = (Recovery.WRITE, Recovery.REPEAT)
+# A region forgets its clients some time after this.
+_LONGEST_RETRY_SECONDS = 300.0
+
+# The rest is about TCP. For how long a request goes from node to node.
+_FAILOVER_SECONDS = 60.0
+_LONGEST_PAUSE_SECONDS = 0.5
+# For the answer to a probe: if another node can take over all that is in flight, and if not.
+_SHORT_PATIENCE_SECONDS = 2.0
+_LONG_PATIENCE_SECONDS = 15.0
+_SENT_AGAIN_TO_A_CLUSTER = (wire.RunJob, wire.DetachJob)
 
 CLOSED = "the store has been closed"
 
 _Result = TypeVar("_Result")
+
+
+def _now() -> float:
+    """It goes on while the machine is suspended, as the daemon's memory of requests does."""
+    return time.clock_gettime(time.CLOCK_BOOTTIME)
 
 
 def error_from(failure: wire.Failure) -> Error:
@@ -43,13 +59,28 @@ def error_from(failure: wire.Failure) -> Error:
 class Pending(Generic[Reply]):
     """A request in flight."""
 
-    __slots__ = ("answer", "frame", "id", "news", "recovery", "resends")
+    __slots__ = (
+        "answer",
+        "first_sent",
+        "frame",
+        "id",
+        "is_refused",
+        "kind",
+        "losses",
+        "news",
+        "recovery",
+        "troubled_since",
+    )
 
-    def __init__(self, request_id: int, recovery: Recovery, frame: bytes) -> None:
+    def __init__(self, request_id: int, request: wire.Request[Reply]) -> None:
         self.id = request_id
-        self.recovery = recovery
-        self.frame = frame
-        self.resends = 0
+        self.kind = type(request)
+        self.recovery = request.recovery
+        self.frame = encode(request_id, request)
+        self.first_sent = _now()
+        self.troubled_since: float | None = None
+        self.losses = 0  # of daemons that had it
+        self.is_refused = False  # by a node, which has not begun it
         self.news: Any = None  # the latest message of progress
         self.answer: Any = None  # a Reply or an Error
 
@@ -63,12 +94,15 @@ class Pending(Generic[Reply]):
 class Connection:
     """Threads take turns at the socket, and whichever has it hands out the answers to all."""
 
-    def __init__(self, folder: StoreFolder) -> None:
-        self._folder = folder
+    def __init__(self, place: StoreFolder | Nodes) -> None:
+        self._place = place
+        self._nodes = place if isinstance(place, Nodes) else None
+        self._trouble = ""  # why the link was or will have been lost
+        self._is_leaving = False  # the link's node is to be left
+        self._last_move = self._pause = 0.0
         self._client = secrets.randbits(63) + 1
         self._process = os.getpid()
         self._context: zmq.Context[zmq.Socket[bytes]] = zmq.Context()
-        self._link = Link(self._context, folder.endpoint)
         self._last_id = 0
         self._unanswered: dict[int, Pending[Any]] = {}
         self._unwanted_scanners: deque[int] = deque()
@@ -76,10 +110,14 @@ class Connection:
         self._busy = False
         self._closed = False
         try:
-            self._join()
+            self._link: Link = self._join()
         except BaseException:
             self._release()
             raise
+
+    @property
+    def is_remote(self) -> bool:
+        return self._nodes is not None
 
     @property
     def inherited(self) -> bool:
@@ -163,15 +201,15 @@ class Connection:
 
     def _send(self, request: wire.Request[Reply]) -> Pending[Reply]:
         request_id = self._next_id()
-        pending: Pending[Reply] = Pending(request_id, request.recovery, encode(request_id, request))
+        pending: Pending[Reply] = Pending(request_id, request)
         if request.recovery is Recovery.WRITE:
             for older in list(self._unanswered.values()):
                 if older.id + _MOST_WRITES_IN_FLIGHT > request_id:
                     break
                 while older.recovery is Recovery.WRITE and older.answer is None:
                     self._advance(older)
-        if self._link.is_lost() and request.recovery is not Recovery.SESSION:
-            self._recover()
+        if (self._link.is_lost() or self._nodes) and request.recovery is not Recovery.SESSION:
+            self._await_daemon()
         self._close_unwanted_scans()
         try:
             self._unanswered[request_id] = pending
@@ -193,15 +231,56 @@ class Connection:
         """One step towards its answer. Returns False if nothing happened."""
         if pending.answer is not None:
             return True
-        if not self._link.sleep(_TURN_MILLISECONDS):
+        if not self._listen():
             return False
-        self._receive()
         if self._link.lost and pending.answer is None:
             self._give_up_the_unrepeatable()
             if pending.answer is None:
                 with suppress(Error):  # It is then the answer.
                     self._recover()
         return True
+
+    def _listen(self) -> bool:
+        """Returns False if nothing happened."""
+        if self._is_leaving and self._can_all_move():
+            self._link.lost = True
+        if not self._link.sleep(_TURN_MILLISECONDS):
+            if not self._nodes or not self._link.is_silent(self._patience(self._nodes)):
+                return False
+            self._trouble, self._link.lost = f"{self._link.endpoint} does not answer", True
+        self._receive()
+        return True
+
+    def _patience(self, nodes: Nodes) -> float:
+        """It doubles with each loss, since the cause may be a large frame on a slow network."""
+        losses = max((pending.losses for pending in list(self._unanswered.values())), default=0)
+        is_cheap = nodes.is_cluster and self._can_all_move()
+        return (_SHORT_PATIENCE_SECONDS if is_cheap else _LONG_PATIENCE_SECONDS) * (1 << min(losses, 4))
+
+    def _can_move(self, pending: Pending[Any]) -> bool:
+        if self._nodes and self._nodes.is_cluster and pending.kind in _SENT_AGAIN_TO_A_CLUSTER:
+            return True
+        return pending.recovery in _SENT_AGAIN or pending.is_refused
+
+    def _can_all_move(self) -> bool:
+        return all(
+            one.recovery is Recovery.SESSION or self._can_move(one) for one in list(self._unanswered.values())
+        )
+
+    def _await_daemon(self) -> None:
+        """Returns with a link that takes new requests."""
+        deadline = _now() + _FAILOVER_SECONDS
+        while self._link.lost or self._is_leaving:
+            if not self._link.lost:
+                self._listen()
+                continue
+            self._recover()
+            if self._link.lost and _now() > deadline:
+                raise UnavailableError(self._trouble)
+
+    def _leave_node(self, reason: str) -> None:
+        """The link is kept until it has answered what no other node can."""
+        self._is_leaving, self._trouble = True, f"{self._link.endpoint}: {reason}"
 
     def _receive(self) -> None:
         for request_id, message in self._link.received():
@@ -214,23 +293,45 @@ class Connection:
             # The daemon could not read a frame, and so cannot say whose it was.
             for each in list(self._unanswered.values()):
                 self._settle(each, error_from(message))
+        elif isinstance(message, wire.Closing):
+            self._leave_node("it is shutting down")
+            for each in list(self._unanswered.values()):
+                each.is_refused |= each.id > message.last_request and each.recovery is not Recovery.SESSION
         elif pending is None:
             if isinstance(message, wire.Page) and message.scanner:
                 self._unwanted_scanners.append(message.scanner)
         elif isinstance(message, wire.Failure):
-            # The daemon is ending; or ZeroMQ has reconnected by itself, to one that knows no session of ours.
-            if (message.code == ErrorCode.UNAVAILABLE and pending.recovery in _SENT_AGAIN) or (
-                message.code == ErrorCode.INVALID and self._link.is_lost()
-            ):
-                self._link.lost = True
-            else:
-                self._settle(pending, error_from(message))
-        elif isinstance(message, wire.WorkProgress) or (
-            isinstance(message, wire.JobStatus) and not message.ended
-        ):
+            self._fail(pending, message)
+        elif isinstance(message, wire.WorkProgress):
             pending.news = message
+        elif isinstance(message, wire.JobStatus) and not message.ended:
+            pending.news = message
+            if self._nodes:  # A job may outlast any number of nodes.
+                pending.losses, pending.troubled_since = 0, None
         else:
             self._settle(pending, message)
+
+    def _fail(self, pending: Pending[Any], failure: wire.Failure) -> None:
+        is_unavailable = failure.code == ErrorCode.UNAVAILABLE
+        if (
+            self._nodes
+            and is_unavailable
+            and (pending.recovery is not Recovery.SESSION or self._can_move(pending))
+        ):
+            pending.is_refused = True
+            self._leave_node(failure.message)
+        elif not self._nodes and (
+            (is_unavailable and self._can_move(pending))
+            or (failure.code == ErrorCode.INVALID and self._link.is_lost())
+        ):
+            # The daemon is ending; or ZeroMQ has reconnected by itself, to one that knows no session of ours.
+            self._link.lost = True
+        elif (
+            failure.code == ErrorCode.DENIED and pending.recovery is Recovery.WRITE and pending.troubled_since
+        ):
+            self._give_up(pending, failure.message)
+        else:
+            self._settle(pending, error_from(failure))
 
     def _settle(self, pending: Pending[Any], answer: wire.Message | Error) -> None:
         pending.answer = answer
@@ -239,7 +340,9 @@ class Connection:
 
     def _give_up(self, pending: Pending[Any], reason: str) -> None:
         lost = "the daemon went away before it answered"
-        if pending.recovery is Recovery.REPEAT:
+        if pending.is_refused and pending.recovery is Recovery.CHANGE and pending.kind is not wire.RunJob:
+            self._settle(pending, UnavailableError(reason))
+        elif pending.recovery is Recovery.REPEAT:
             self._settle(pending, UnavailableError(f"{lost}; {reason}"))
         elif pending.recovery is Recovery.SESSION:
             self._settle(pending, UnavailableError(f"{lost}, and its scans ended with it; {reason}"))
@@ -247,60 +350,106 @@ class Connection:
             self._settle(pending, UncertainError(f"{lost}, so the call may have taken effect; {reason}"))
 
     def _give_up_the_unrepeatable(self) -> None:
+        now = _now()
         for pending in list(self._unanswered.values()):
-            if pending.recovery not in _SENT_AGAIN or pending.resends >= _MOST_RESENDS:
-                self._give_up(pending, f"its log is {self._folder.log}, or the output of serve")
+            pending.troubled_since = pending.troubled_since or now
+            if (
+                not self._can_move(pending)
+                or pending.losses >= _MOST_RESENDS
+                or (self._nodes and now > pending.troubled_since + _FAILOVER_SECONDS)
+                or (pending.recovery is Recovery.WRITE and now > pending.first_sent + _LONGEST_RETRY_SECONDS)
+            ):
+                self._give_up(pending, self._trouble)
 
     def _recover(self) -> None:
-        """Raises, having failed every request, if no daemon can be had."""
+        """Raises, having failed every request, if no daemon can be had. Over TCP it may return with the link
+        still lost, to be called again."""
         self._receive()
         self._give_up_the_unrepeatable()
         try:
-            self._join()
+            if self._nodes:
+                self._slow_down()
+            self._link.close()
+            self._link = self._join()
+            has_left, self._is_leaving = self._is_leaving, False
             for pending in list(self._unanswered.values()):
-                if pending.recovery is Recovery.WRITE:
-                    _, write = decode(pending.frame)
-                    assert isinstance(write, (wire.Mutate, wire.Operate))
-                    write.retry_of = pending.id
-                    pending.frame = encode(pending.id, write)
-                pending.resends += 1
-                self._link.send(pending.frame)
+                pending.losses += not has_left
+                self._send_again(pending)
         except BaseException as cause:
             self._link.lost = True
+            if self._nodes and isinstance(cause, UnavailableError):
+                self._trouble = str(cause)
+                return
             if isinstance(cause, Error):
                 for pending in list(self._unanswered.values()):
-                    self._give_up(pending, str(cause))
+                    if isinstance(cause, DeniedError) and pending.recovery is Recovery.REPEAT:
+                        self._settle(pending, cause)
+                    else:
+                        self._give_up(pending, str(cause))
             raise
 
-    def _join(self) -> None:
+    def _slow_down(self) -> None:
+        """Nodes that refuse at once are asked less and less often."""
+        if _now() > self._last_move + 2 * _LONGEST_PAUSE_SECONDS:
+            self._pause = 0.0
+        time.sleep(self._pause)
+        self._pause, self._last_move = min(2 * self._pause + 0.01, _LONGEST_PAUSE_SECONDS), _now()
+
+    def _send_again(self, pending: Pending[Any]) -> None:
+        if pending.recovery is Recovery.WRITE:
+            _, write = decode(pending.frame)
+            assert isinstance(write, (wire.Mutate, wire.Operate))
+            write.retry_of = pending.id
+            pending.frame = encode(pending.id, write)
+        elif isinstance(pending.news, wire.JobStatus):
+            pending.frame = encode(pending.id, wire.WatchJob(pending.news.id))
+        pending.is_refused = False
+        self._link.send(pending.frame)
+
+    def _join(self) -> Link:
+        """A new link, with a session on it."""
+        if isinstance(self._place, StoreFolder):
+            self._trouble = f"its log is {self._place.log}, or the output of serve"
+            return self._join_folder(self._place)
+        self._last_id += 2
+        link = self._place.reach(self._context, self._client, self._last_id - 1)
+        self._trouble = f"the connection to {link.endpoint} broke"
+        return link
+
+    def _join_folder(self, folder: StoreFolder) -> Link:
         starts = 0
         while starts < _MOST_STARTS:
             try:
-                starts += self._folder.ensure_daemon()
+                starts += folder.ensure_daemon()
             except OSError as cause:
-                raise Error(f"cannot start a daemon for {self._folder.path}: {cause}") from cause
-            self._link.close()
-            self._link = Link(self._context, self._folder.endpoint)
-            # ZeroMQ reconnects, so the answer may be that of a daemon after the one that dropped us.
-            if self._exchange(wire.Hello(self._client)) and not self._link.is_lost():
-                return
+                raise Error(f"cannot start a daemon for {folder.path}: {cause}") from cause
+            with ExitStack() as failing:
+                link = failing.enter_context(closing(Link(self._context, folder.endpoint)))
+                # ZeroMQ reconnects, so the answer may be that of a daemon after the one that dropped us.
+                if self._exchange(link, wire.Hello(self._client)) and not link.is_lost():
+                    failing.pop_all()
+                    return link
             time.sleep(_GLANCE_MILLISECONDS / 1000)
-        raise UnavailableError(f"the daemon keeps ending before it answers; see {self._folder.log}")
+        raise UnavailableError(f"the daemon keeps ending before it answers; see {folder.log}")
 
-    def _exchange(self, request: wire.Hello | wire.Goodbye) -> wire.Message | None:
+    def _exchange(self, link: Link, request: wire.Hello | wire.Goodbye) -> wire.Message | None:
         """The reply, or None if the daemon is gone or ending."""
         request_id = self._next_id()
-        self._link.send(encode(request_id, request))
+        link.send(encode(request_id, request))
         while True:
-            is_there = self._link.sleep(_GLANCE_MILLISECONDS) or self._folder.has_daemon()
-            for answered, message in self._link.received():
+            is_there = link.sleep(_GLANCE_MILLISECONDS) or (
+                self._place.has_daemon()
+                if isinstance(self._place, StoreFolder)
+                else not link.is_silent(_SHORT_PATIENCE_SECONDS)
+            )
+            for answered, message in link.received():
                 if isinstance(message, wire.Failure) and answered in (0, request_id):
-                    if message.code == ErrorCode.UNAVAILABLE:
+                    if message.code in (ErrorCode.UNAVAILABLE, ErrorCode.DENIED):
                         return None
                     raise error_from(message)
                 if answered == request_id:
                     return message
-            if self._link.lost or not is_there:
+            if link.lost or not is_there:
                 return None
 
     def _leave(self, _: None) -> None:
@@ -309,15 +458,20 @@ class Connection:
                 changes = pending.recovery in (Recovery.WRITE, Recovery.CHANGE)
                 kind = UncertainError if changes else UnavailableError
                 self._settle(pending, kind("the store was closed before the daemon answered"))
-            farewell = None if self._link.is_lost() else self._exchange(wire.Goodbye())
+            farewell = None if self._link.is_lost() else self._exchange(self._link, wire.Goodbye())
             self._link.close()
-            if isinstance(farewell, wire.Farewell) and farewell.ending:
-                self._folder.await_end(farewell.pid)
+            if (
+                isinstance(farewell, wire.Farewell)
+                and farewell.ending
+                and isinstance(self._place, StoreFolder)
+            ):
+                self._place.await_end(farewell.pid)
         finally:
+            self._link.close()
             self._release()
 
     def _release(self) -> None:
         self._closed = True
-        self._link.close()
         self._context.destroy(linger=0)
-        self._folder.close()
+        if isinstance(self._place, StoreFolder):
+            self._place.close()

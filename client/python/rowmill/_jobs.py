@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import secrets
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -98,6 +99,7 @@ def request_of(job: str, inputs: Places, outputs: Places, options: JobOptions) -
         combine=options.pop("combine", usual.combine),
         memory_bytes=options.pop("memory_bytes", usual.memory_bytes),
         timeout_seconds=options.pop("timeout_seconds", usual.timeout_seconds),
+        token=secrets.randbits(63) + 1,
     )
     request.scan = spec_of(options, options.pop("versions", wire.ALL_VERSIONS))
     return request

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import time
 from contextlib import ExitStack
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Callable, TypeVar
 
 from . import _messages as wire
@@ -14,6 +13,7 @@ from ._connection import CLOSED, Connection
 from ._errors import InvalidError, NotFoundError
 from ._folder import StoreFolder
 from ._messages import Reply
+from ._nodes import Nodes
 
 if TYPE_CHECKING:
     from ._batch import Batch
@@ -25,13 +25,12 @@ _Result = TypeVar("_Result")
 
 
 class Session:
-    def __init__(self, folder: Path, command: str) -> None:
-        self.folder = folder
+    def __init__(self, find: Callable[[], StoreFolder | Nodes]) -> None:
         self.unflushed: dict[Batch, None] = {}  # in the order of their first writes
-        self._command = command
+        self._find = find
         self._columns: dict[tuple[str, bool], tuple[float, Columns]] = {}
         self._closed = False
-        self._connections = {os.getpid(): Connection(StoreFolder(folder, command))}
+        self._connections = {os.getpid(): Connection(find())}
 
     @property
     def connection(self) -> Connection:
@@ -40,7 +39,7 @@ class Session:
         if process not in self._connections:
             if self._closed:
                 raise InvalidError(CLOSED)
-            new = Connection(StoreFolder(self.folder, self._command))
+            new = Connection(self._find())
             if self._connections.setdefault(process, new) is not new:
                 new.close()
         return self._connections[process]

@@ -6,17 +6,19 @@ import os
 import weakref
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Union
 
 from . import _messages as wire
 from ._columns import Key, bytes_of, key_of, split_qualified, type_named
 from ._deploy import upload
-from ._errors import Error, InvalidError
-from ._folder import create_store
+from ._errors import DeniedError, Error, InvalidError
+from ._folder import StoreFolder, create_store
 from ._frames import text_of
 from ._jobs import Job, JobOptions, JobProgress, Places, launch, request_of
 from ._messages import Family
+from ._nodes import Nodes, checked_addresses
 from ._selection import listed
 from ._session import Session
 from ._table import Table
@@ -27,21 +29,44 @@ if TYPE_CHECKING:
 FilePath = Union[str, os.PathLike[str]]
 
 
-def connect(folder: FilePath | None = None, *, create: bool = False, command: FilePath = "rowmill") -> Store:
-    """Joins the daemon of the store in `folder`: by default $ROWMILL_DATA, or else ./rowmill-data.
+def connect(
+    target: FilePath | list[str] | None = None,
+    *,
+    keys: FilePath | None = None,
+    create: bool = False,
+    command: FilePath = "rowmill",
+) -> Store:
+    """Joins the store at `target`: by default $ROWMILL_CONNECT, $ROWMILL_DATA, or else ./rowmill-data.
 
-    `create` makes the store if it is missing. If no daemon runs, one is started from the installation that
-    `command` belongs to, and ends after its last client.
+    Addresses, as in "tcp://A:7000,tcp://B:7000" or a list, need the key file `keys`: by default
+    $ROWMILL_KEYS. For a folder, `create` makes the store if it is missing. If no daemon runs there, one is
+    started from the installation that `command` belongs to, and ends after its last client.
     """
-    name = os.environ.get("ROWMILL_DATA") or "rowmill-data" if folder is None else os.fspath(folder)
-    if not name or "://" in name:
-        raise InvalidError(f"connect takes the path of a store's folder, not {name!r}")
+    if target is None:
+        nodes, folder = os.environ.get("ROWMILL_CONNECT"), os.environ.get("ROWMILL_DATA")
+        if nodes and folder:
+            raise InvalidError("both ROWMILL_DATA and ROWMILL_CONNECT are set; unset one, or name the store")
+        target = [nodes] if nodes else folder or "rowmill-data"
+    name = ",".join(target) if isinstance(target, list) else os.fspath(target)
+    if not name:
+        raise InvalidError("the store's name is empty")
+    if isinstance(target, list) or "://" in name:
+        addresses = checked_addresses(name)
+        key_file = keys or os.environ.get("ROWMILL_KEYS")
+        if not key_file:
+            raise DeniedError(
+                "access denied: a store over TCP needs a key file; name one with keys= or ROWMILL_KEYS"
+            )
+        return Store(Session(partial(Nodes, addresses, Path(key_file).absolute())), name)
     program = os.fspath(command)
     try:
         path = Path(name).resolve()
         if create:
             create_store(path)
-        return Store(Session(path, os.path.abspath(program) if os.sep in program else program))
+        return Store(
+            Session(partial(StoreFolder, path, os.path.abspath(program) if os.sep in program else program)),
+            path,
+        )
     except OSError as cause:
         raise Error(f"cannot open the store in {name}: {cause}") from cause
 
@@ -49,13 +74,24 @@ def connect(folder: FilePath | None = None, *, create: bool = False, command: Fi
 class Store:
     """Made by `connect`. Threads may share it, and a forked child gets a session of its own."""
 
-    def __init__(self, session: Session) -> None:
-        self.folder = session.folder
+    def __init__(self, session: Session, place: Path | str) -> None:
+        self._place = place
         self._session = session
         self._finalizer = weakref.finalize(self, session.close)
 
     def __repr__(self) -> str:
-        return f"<rowmill.Store {self.folder}>"
+        return f"<rowmill.Store {self._place}>"
+
+    @property
+    def is_remote(self) -> bool:
+        """Whether it is reached over TCP."""
+        return isinstance(self._place, str)
+
+    @property
+    def folder(self) -> Path:
+        if isinstance(self._place, str):
+            raise InvalidError("a store that is reached over TCP has no folder here")
+        return self._place
 
     def __enter__(self) -> Store:
         return self

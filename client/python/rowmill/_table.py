@@ -11,9 +11,10 @@ from ._batch import Batch
 from ._changes import Change, Outcome, Values, When
 from ._columns import Columns, Key, key_of, split_qualified, type_named
 from ._connection import error_from
-from ._errors import Error, InvalidError, NotFoundError, UnavailableError
+from ._errors import Error, InvalidError, NotFoundError
 from ._frames import MAX_REQUEST_BYTES, text_of
 from ._pages import Cell, cells_of, rows_of
+from ._scan import batches_of
 from ._selection import CellSelection, Selection, spec_in, spec_of
 
 if TYPE_CHECKING:
@@ -237,7 +238,7 @@ class Table(Generic[AnyStr]):
         self, request: wire.Scan, decoder: _Decoder[_Item], *, fresh: bool = False
     ) -> Generator[_Item, None, None]:
         columns = self._session.columns(self.name, self._raw, fresh=fresh)
-        batches = self._batches(request)
+        batches = batches_of(self._session.connection, request)
         next(batches)
 
         def items() -> Generator[_Item, None, None]:
@@ -246,24 +247,3 @@ class Table(Generic[AnyStr]):
                     yield from page
 
         return items()
-
-    def _batches(self, request: wire.Scan) -> Generator[list[Any], None, None]:
-        """First an empty list, once the snapshot is taken; then each page's cells, fetched one ahead."""
-        connection = self._session.connection
-        page = connection.call(request)
-        coming = connection.send(wire.NextPage(page.scanner)) if page.scanner else None
-        try:
-            yield []
-            while True:
-                if page.cells[0]:
-                    yield page.cells
-                if coming is None:
-                    return
-                connection.wait(coming)
-                if isinstance(coming.answer, NotFoundError):
-                    raise UnavailableError(str(coming.answer))
-                page = coming.result()
-                coming = connection.send(wire.NextPage(page.scanner)) if page.scanner else None
-        finally:
-            if coming:
-                connection.abandon(coming, page.scanner)
