@@ -9,6 +9,7 @@
 #include <map>
 
 #include "actors/daemon/administration.hpp"
+#include "actors/daemon/cluster_writes.hpp"
 #include "actors/daemon/write_split.hpp"
 #include "actors/job.hpp"
 #include "actors/reader.hpp"
@@ -121,7 +122,7 @@ class Master final : public caf::event_based_actor {
     const bool is_retry = request.retry_of.has_value();
     const std::optional<Error> refusal = storage::attempt([&] { route(std::move(request), reply); });
     if (!refusal) return;
-    if (!is_retry) throw Error(*refusal);
+    if (!is_retry || refusal->code() == ErrorCode::unavailable) throw Error(*refusal);
     throw Error(ErrorCode::uncertain, refusal->what())
         .within("the write may or may not have been applied before the daemon went away");
   }
@@ -129,8 +130,9 @@ class Master final : public caf::event_based_actor {
   void route(wire::Mutate request, const Reply& reply) {
     const catalog::TablePtr table = node_.catalog.usable(request.table);
     const RequestId id = request_id(reply, request.retry_of);
+    if (request.rows.empty()) return reply.send(wire::Done{});
+    if (node_.cluster != nullptr) return pass_on(*node_.cluster, *table, id, std::move(request.rows), reply);
     auto parts = split_by_region(*table, std::move(request.rows), check_mutations);
-    if (parts.empty()) return reply.send(wire::Done{});
     const storage::Completion answer = reply.after(parts.size(), false);
     for (auto& [index, part] : parts)
       send(regions_.of(table, index), WriteRows{{}, id, std::move(part.rows), answer});
@@ -140,6 +142,8 @@ class Master final : public caf::event_based_actor {
     const catalog::TablePtr table = node_.catalog.usable(request.table);
     const RequestId id = request_id(reply, request.retry_of);
     if (request.operations.empty()) return reply.send(wire::Results{});
+    if (node_.cluster != nullptr)
+      return pass_on(*node_.cluster, *table, id, std::move(request.operations), reply);
     const ResultGatherer results(reply, request.operations.size());
     for (auto& [index, part] : split_by_region(*table, std::move(request.operations), check_operation)) {
       send(regions_.of(table, index),

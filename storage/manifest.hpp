@@ -2,6 +2,7 @@
 // docs/formats/manifest.md describes it.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <filesystem>
 #include <string>
@@ -23,8 +24,11 @@ struct RegionHead {
   int64_t timestamp = 0;
   ROWMILL_FIELDS(id, range, epoch, position, sequence, timestamp)
 
+  uint32_t term = 0;  // not stored: the least epoch of the records that this node makes
+
   // Counts a record, and returns its header.
   RecordHeader next_record(RecordKind kind) {
+    epoch = std::max(epoch, term);
     return {kind, epoch, id, ++position, 0, 0, sequence, timestamp};
   }
 };
@@ -35,7 +39,16 @@ struct ManifestRegion {
   LogOffset replay_from = 0;           // the writes and attaches from here on are not in `segments`
   std::vector<std::string> dropped_families;
   RequestHistory requests;
-  ROWMILL_FIELDS(head, segments, replay_from, dropped_families, requests)
+  uint64_t version = 0;          // in a cluster: of its table
+  std::optional<Schema> schema;  // of that version
+  ROWMILL_FIELDS(head, segments, replay_from, dropped_families, requests, version, schema)
+};
+
+// All of a region, for another node. Its files travel apart.
+struct RegionImage {
+  ManifestRegion region;
+  std::vector<CommitPart> prepared;
+  ROWMILL_FIELDS(region, prepared)
 };
 
 // A region that was split. Calls and records that name it reach its parts.

@@ -37,6 +37,30 @@ StoredLayer StoredLayer::open(SegmentFiles& files, const std::string& name) {
           .file = file};
 }
 
+bool Region::could_revive(const Schema& next) const {
+  return schema && std::ranges::any_of(next.families, [&](const Family& family) {
+           const Family* old = schema->find(family.name);
+           if (old == nullptr) return std::ranges::count(dropped_families, family.name) > 0;
+           return old->versions != family.versions || old->min_versions != family.min_versions ||
+                  old->ttl_seconds != family.ttl_seconds;
+         });
+}
+
+std::vector<std::string> Region::families_missing_from(const Schema& next) const {
+  std::vector<std::string> names;
+  if (!schema) return names;
+  for (const Family& family : schema->families) {
+    if (next.find(family.name) == nullptr) names.push_back(family.name);
+  }
+  return names;
+}
+
+void Region::note_dropped(std::vector<std::string> families) {
+  for (std::string& name : families) {
+    if (std::ranges::count(dropped_families, name) == 0) dropped_families.push_back(std::move(name));
+  }
+}
+
 std::span<const StoredLayer> Region::flushed() const {
   return {layers.begin(), std::ranges::find_if(layers, [](const StoredLayer& layer) { return !layer.file; })};
 }

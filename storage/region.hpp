@@ -29,6 +29,12 @@ struct Region {
   std::vector<StoredLayer> layers;  // oldest first
   std::shared_ptr<const Schema> schema;
   std::vector<std::string> dropped_families;
+  uint64_t version = 0;  // in a cluster: of its table
+
+  // Whether cells that its schema hides, or the order of their writes, could read otherwise under `next`.
+  bool could_revive(const Schema& next) const;
+  std::vector<std::string> families_missing_from(const Schema& next) const;
+  void note_dropped(std::vector<std::string> families);
 
   // The layers before the first memtable.
   std::span<const StoredLayer> flushed() const;

@@ -9,11 +9,6 @@
 namespace rowmill::storage {
 namespace {
 
-template <class Details>
-void append_next(Buffer& out, RegionHead head, RecordKind kind, const Details& details) {
-  append_record(out, {head.next_record(kind), to_packed(details).view()});
-}
-
 // A region that is gone, or was split, still has records to its name.
 RegionHead head_of(const RegionSet& regions, RegionId region) {
   const std::optional<Region> found = regions.find(region);
@@ -40,16 +35,18 @@ void record_drop(const RegionSet& regions, std::span<const RegionId> dropped, Bu
   }
 }
 
+void check_split_row(const KeyRange& range, const std::string& row) {
+  if (!range.contains(row))
+    throw Error(ErrorCode::invalid, fmt::format("row {} lies outside it", quote(row)));
+  if (row == range.start)
+    throw Error(ErrorCode::conflict, fmt::format("it starts at row {} already", quote(row)));
+}
+
 void record_split(const RegionSet& regions, RegionId region, const std::string& row, Buffer& out) {
   const std::vector<RegionHead> heads = regions.heads(region);
   if (heads.empty() || heads[0].id != region) throw Error(ErrorCode::conflict, "it has been split already");
   if (regions.is_prepared(region)) throw Error(ErrorCode::conflict, "a commit to it is under way; try again");
-  if (!heads[0].range.contains(row)) {
-    throw Error(ErrorCode::invalid, fmt::format("row {} lies outside it", quote(row)));
-  }
-  if (row == heads[0].range.start) {
-    throw Error(ErrorCode::conflict, fmt::format("it starts at row {} already", quote(row)));
-  }
+  check_split_row(heads[0].range, row);
   append_next(out, heads[0], RecordKind::split, Split{row, regions.next_region(), regions.next_region() + 1});
 }
 
@@ -83,6 +80,15 @@ void record_prepare(const RegionSet& regions, uint64_t commit, std::span<const O
   }
 }
 
+void place_in_write_order(CommitPart& part, RegionHead& head, int64_t timestamp) {
+  head.timestamp = timestamp;
+  for (SegmentEntry& segment : part.segments) {
+    segment.default_timestamp = timestamp;
+    segment.base_sequence = head.sequence + 1;
+    head.sequence = segment.base_sequence + segment.max_sequence;
+  }
+}
+
 void record_attach(const RegionSet& regions, uint64_t commit, int64_t now, Buffer& out) {
   std::optional<std::map<RegionId, CommitPart>> parts = regions.prepared(commit);
   if (!parts) throw Error(ErrorCode::not_found, fmt::format("commit {} is not prepared", commit));
@@ -91,12 +97,7 @@ void record_attach(const RegionSet& regions, uint64_t commit, int64_t now, Buffe
     timestamp = std::max(timestamp, head_of(regions, region).timestamp);
   for (auto& [region, part] : *parts) {
     RegionHead head = head_of(regions, region);
-    head.timestamp = timestamp;
-    for (SegmentEntry& segment : part.segments) {
-      segment.default_timestamp = timestamp;
-      segment.base_sequence = head.sequence + 1;
-      head.sequence = segment.base_sequence + segment.max_sequence;
-    }
+    place_in_write_order(part, head, timestamp);
     append_next(out, head, RecordKind::attach, part);
   }
 }

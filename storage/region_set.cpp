@@ -13,18 +13,22 @@ RegionSet::RegionSet(Manifest manifest, SegmentFiles& files)
       splits_(std::move(manifest.splits)),
       next_region_(manifest.next_region),
       log_end_(manifest.log_end) {
-  for (ManifestRegion& saved : manifest.regions) {
-    Entry& entry = entries_[saved.head.id];
-    entry.region.head = std::move(saved.head);
-    entry.region.dropped_families = std::move(saved.dropped_families);
-    entry.replay_from = saved.replay_from;
-    entry.requests = std::move(saved.requests);
-    for (const SegmentEntry& segment : saved.segments) {
-      entry.region.layers.push_back({.entry = segment, .file = files_.adopt(segment.name)});
-    }
-  }
+  for (ManifestRegion& saved : manifest.regions) load(std::move(saved));
   for (auto& [commit, parts] : manifest.undecided) {
     for (auto& [region, part] : parts) prepare(region, std::move(part));
+  }
+}
+
+void RegionSet::load(ManifestRegion saved) {
+  Entry& entry = entries_[saved.head.id];
+  entry.region.head = std::move(saved.head);
+  entry.region.dropped_families = std::move(saved.dropped_families);
+  entry.region.version = saved.version;
+  if (saved.schema) entry.region.schema = std::make_shared<const Schema>(std::move(*saved.schema));
+  entry.replay_from = saved.replay_from;
+  entry.requests = std::move(saved.requests);
+  for (const SegmentEntry& segment : saved.segments) {
+    entry.region.layers.push_back({.entry = segment, .file = files_.adopt(segment.name)});
   }
 }
 
@@ -41,7 +45,8 @@ void RegionSet::recount(Entry& entry) {
 }
 
 std::optional<std::string_view> RegionSet::recall(RegionId part, const RequestId& request) const {
-  return entries_.at(part).requests.recall(request);
+  const Entry& entry = entries_.at(part);
+  return entry.requests.recall(request, entry.region.head.timestamp);
 }
 
 std::vector<RegionId> RegionSet::names() const {
@@ -105,6 +110,47 @@ std::optional<Region> RegionSet::find(RegionId part) const {
   const std::lock_guard lock(mutex_);
   const auto found = entries_.find(part);
   return found == entries_.end() ? std::nullopt : std::optional(found->second.region);
+}
+
+std::optional<RegionSet::Standing> RegionSet::standing(RegionId part) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = entries_.find(part);
+  if (found == entries_.end()) return std::nullopt;
+  const Region& region = found->second.region;
+  Standing result{region.head.epoch, region.head.position, region.version, region.schema};
+  for (const auto& [commit, parts] : undecided_) {
+    if (parts.contains(part)) result.prepared.push_back(commit);
+  }
+  return result;
+}
+
+std::vector<RegionHead> RegionSet::all_heads() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<RegionHead> result;
+  result.reserve(entries_.size());
+  for (const auto& [id, entry] : entries_) result.push_back(entry.region.head);
+  return result;
+}
+
+RegionSet::Frozen RegionSet::freeze_whole(RegionId part) {
+  const std::lock_guard applying(applying_);
+  const std::lock_guard lock(mutex_);
+  require(part);
+  Entry& entry = entries_.at(part);
+  entry.writable = false;
+  Frozen frozen{entry.region, entry.requests};
+  for (const auto& [commit, parts] : undecided_) {
+    const auto own = parts.find(part);
+    if (own == parts.end()) continue;
+    for (const SegmentEntry& segment : frozen.prepared.emplace_back(own->second).segments)
+      frozen.prepared_files.push_back({segment, files_.adopt(segment.name)});
+  }
+  return frozen;
+}
+
+void RegionSet::set_term(RegionId part, uint32_t term) {
+  const std::lock_guard lock(mutex_);
+  for_each_part(*this, part, [&](Entry& entry) { entry.region.head.term = term; });
 }
 
 void RegionSet::set_schema(std::span<const RegionId> regions, const Schema& schema) {
@@ -182,6 +228,8 @@ RegionSet::Capture RegionSet::capture() {
     ManifestRegion& saved = manifest.regions.emplace_back();
     saved.head = region.head;
     saved.dropped_families = region.dropped_families;
+    saved.version = region.version;
+    if (region.version != 0) saved.schema = *region.schema;
     for (const StoredLayer& layer : region.flushed()) saved.segments.push_back(layer.entry);
     const size_t flushed = saved.segments.size();
     saved.replay_from = flushed < region.layers.size() ? region.layers[flushed].logged_at : manifest.log_end;

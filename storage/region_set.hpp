@@ -33,6 +33,22 @@ class RegionSet {
     size_t rewrites = 0;
   };
 
+  // What replication needs to know of a region.
+  struct Standing {
+    uint32_t epoch = 0;
+    uint64_t position = 0;
+    uint64_t version = 0;
+    std::shared_ptr<const Schema> schema;
+    std::vector<uint64_t> prepared;
+  };
+  // All of a region at one instant. Its memtables take no more writes.
+  struct Frozen {
+    Region region;
+    RequestHistory requests;
+    std::vector<CommitPart> prepared;
+    std::vector<StoredLayer> prepared_files;
+  };
+
   RegionSet(Manifest manifest, SegmentFiles& files);
 
   // Applies one group, on one thread at a time. Readers see each write, and any other group, all at once.
@@ -53,6 +69,11 @@ class RegionSet {
 
   // Nothing if it has been dropped or split.
   std::optional<Region> find(RegionId part) const;
+  std::optional<Standing> standing(RegionId part) const;
+  std::vector<RegionHead> all_heads() const;
+  Frozen freeze_whole(RegionId part);
+  void set_term(RegionId part, uint32_t term);
+
   void set_schema(std::span<const RegionId> regions, const Schema& schema);
 
   std::vector<uint64_t> undecided() const;
@@ -88,6 +109,7 @@ class RegionSet {
   template <class Self, class Visit>
   static void for_each_part(Self& self, RegionId region, Visit visit);
   void require(RegionId region) const;
+  void load(ManifestRegion saved);
   void recount(Entry& entry);
 
   void apply_to_layers(Entry& entry, LogOffset offset, const Record& record, Lock& lock);
@@ -96,6 +118,8 @@ class RegionSet {
   void apply_to_state(LogOffset offset, const Record& record);
   void prepare(RegionId region, CommitPart part);
   void decide(RegionId region, uint64_t commit);
+  void advance(RegionId region, Advance step);
+  void install(LogOffset offset, RegionImage image);
   void drop(RegionId region);
   void split(RegionId region, LogOffset offset, const Split& halves);
 

@@ -23,9 +23,11 @@ void RegionSet::apply(LogOffset offset, std::string_view records) {
       if (!is_new) return;
       RegionHead& head = entry.region.head;
       if (head.id == header.region) head.position = header.position;
+      head.epoch = std::max(head.epoch, header.epoch);
       head.sequence = std::max(head.sequence, header.sequence);
       head.timestamp = std::max(head.timestamp, header.timestamp);
-      if (header.client != 0) entry.requests.remember(header.client, header.request, record.details);
+      if (header.client != 0)
+        entry.requests.remember(header.client, header.request, record.details, head.timestamp);
     });
     if (is_new) apply_to_state(offset, record);
   }
@@ -35,6 +37,7 @@ void RegionSet::apply(LogOffset offset, std::string_view records) {
 void RegionSet::apply_to_layers(Entry& entry, LogOffset offset, const Record& record, Lock& lock) {
   if (record.header.kind == RecordKind::write) write(entry, offset, record.rows, lock);
   if (record.header.kind == RecordKind::attach) attach(entry, from_packed<CommitPart>(record.details));
+  if (record.header.kind == RecordKind::advance) attach(entry, from_packed<Advance>(record.details).attached);
   recount(entry);
 }
 
@@ -92,11 +95,12 @@ void RegionSet::apply_to_state(LogOffset offset, const Record& record) {
       return split(id, offset, from_packed<Split>(record.details));
     case RecordKind::drop_families:
       return for_each_part(*this, id, [&](Entry& entry) {
-        std::vector<std::string>& dropped = entry.region.dropped_families;
-        for (std::string& name : from_packed<std::vector<std::string>>(record.details)) {
-          if (std::ranges::find(dropped, name) == dropped.end()) dropped.push_back(std::move(name));
-        }
+        entry.region.note_dropped(from_packed<std::vector<std::string>>(record.details));
       });
+    case RecordKind::advance:
+      return advance(id, from_packed<Advance>(record.details));
+    case RecordKind::install:
+      return install(offset, from_packed<RegionImage>(record.details));
   }
   throw Error(ErrorCode::damaged,
               fmt::format("damaged: no record is of kind {}", static_cast<uint32_t>(record.header.kind)));
@@ -118,7 +122,25 @@ void RegionSet::decide(RegionId region, uint64_t commit) {
   undecided_files_.erase(commit);
 }
 
+void RegionSet::advance(RegionId region, Advance step) {
+  Region& target = entries_.at(region).region;
+  target.note_dropped(target.families_missing_from(step.schema));
+  target.version = step.version;
+  target.schema = std::make_shared<const Schema>(std::move(step.schema));
+  if (step.attached.commit != 0) decide(region, step.attached.commit);
+}
+
+void RegionSet::install(LogOffset offset, RegionImage image) {
+  const RegionId id = image.region.head.id;
+  drop(id);
+  image.region.replay_from = offset;
+  load(std::move(image.region));
+  for (CommitPart& part : image.prepared) prepare(id, std::move(part));
+  next_region_ = std::max(next_region_, id + 1);
+}
+
 void RegionSet::drop(RegionId region) {
+  for (auto next = undecided_.begin(); next != undecided_.end();) decide(region, (next++)->first);
   if (const auto split = splits_.find(region); split != splits_.end()) split->second.dropped = true;
   if (const auto dropped = entries_.extract(region)) memtable_bytes_ -= dropped.mapped().memtable_bytes;
 }

@@ -6,7 +6,7 @@
 
 namespace rowmill::storage {
 
-std::optional<std::string_view> RequestHistory::recall(const RequestId& request) const {
+std::optional<std::string_view> RequestHistory::recall(const RequestId& request, int64_t now) const {
   const auto client = std::ranges::find(clients.rbegin(), clients.rend(), request.client, &Client::id);
   const bool known = client != clients.rend();
   if (known && std::ranges::binary_search(client->numbers, request.number)) {
@@ -14,23 +14,19 @@ std::optional<std::string_view> RequestHistory::recall(const RequestId& request)
     return results == client->results.end() ? std::string_view() : results->second;
   }
   const bool before_entry = !known || request.number < client->first;
-  if ((known && request.number < client->known_from) || (request.retry && forgot_clients && before_entry)) {
+  if ((known && request.number < client->known_from) || (before_entry && may_have_forgotten(request, now))) {
     throw Error(ErrorCode::uncertain,
                 "the request is too old to tell whether it was applied; read the rows to find out");
   }
   return std::nullopt;
 }
 
-void RequestHistory::remember(uint64_t client_id, uint64_t number, std::string_view results) {
+void RequestHistory::remember(uint64_t client_id, uint64_t number, std::string_view results, int64_t now) {
   const auto found = std::ranges::find(clients.rbegin(), clients.rend(), client_id, &Client::id);
   if (found != clients.rend()) {
     std::rotate(clients.rbegin(), found, found + 1);
   } else {
-    if (clients.size() == kept_clients) {
-      forget_through(clients.front(), UINT64_MAX);
-      clients.erase(clients.begin());
-      forgot_clients = true;
-    }
+    if (clients.size() == kept_clients) forget_oldest_client(now);
     clients.push_back({.id = client_id, .first = number});
   }
 
@@ -48,6 +44,26 @@ void RequestHistory::remember(uint64_t client_id, uint64_t number, std::string_v
       forget_through(*oldest, oldest->results.begin()->first);
     }
   }
+}
+
+void RequestHistory::forget_oldest_client(int64_t now) {
+  Client& oldest = clients.front();
+  forgotten.push_back(
+      {oldest.id, oldest.numbers.empty() ? oldest.known_from - 1 : oldest.numbers.back(), now});
+  forget_through(oldest, UINT64_MAX);
+  clients.erase(clients.begin());
+  if (forgotten.size() < named_clients + named_clients / 4) return;
+  const auto kept = forgotten.end() - named_clients;
+  unnamed_at = std::prev(kept)->at;
+  forgotten.erase(forgotten.begin(), kept);
+}
+
+// A first sending can be late too: a node that was paused may pass it on after its retry.
+bool RequestHistory::may_have_forgotten(const RequestId& request, int64_t now) const {
+  if (request.retry && unnamed_at && now - *unnamed_at < longest_retry_milliseconds) return true;
+  return std::ranges::any_of(forgotten, [&](const Forgotten& client) {
+    return client.id == request.client && request.number <= client.last;
+  });
 }
 
 void RequestHistory::forget_through(Client& client, uint64_t number) {

@@ -33,6 +33,12 @@ std::shared_ptr<const SegmentFile> SegmentFiles::open(const std::string& name) {
   return entry.file;
 }
 
+std::shared_ptr<const SegmentFile> SegmentFiles::hold(const std::string& name) {
+  const std::lock_guard removing(removing_);
+  const std::lock_guard lock(mutex_);
+  return entries_[name].file;
+}
+
 std::shared_ptr<const SegmentFile> SegmentFiles::adopt(const std::string& name) {
   const std::lock_guard lock(mutex_);
   next_number_ = std::max(next_number_, number_in(name) + 1);

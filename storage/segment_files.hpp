@@ -32,6 +32,8 @@ class SegmentFiles {
 
   // Opens a file that is not yet the store's.
   std::shared_ptr<const SegmentFile> open(const std::string& name);
+  // Keeps the file of that name, if there is one or comes to be, from being removed.
+  std::shared_ptr<const SegmentFile> hold(const std::string& name);
   // Makes a file the store's, without opening it.
   std::shared_ptr<const SegmentFile> adopt(const std::string& name);
   // A name that no file has had, for a flush or a compaction.

@@ -2,144 +2,19 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <future>
-#include <set>
-
-#include "storage/log/group_commit.hpp"
 #include "storage/region_changes.hpp"
+#include "storage/replication/replica_store.hpp"
 #include "storage/scan/shipping.hpp"
-#include "storage/upkeep.hpp"
-#include "storage/write_resolver.hpp"
+#include "storage/store_state.hpp"
 
 namespace rowmill::storage {
-namespace {
-
-// Waits for work that ends with a Completion.
-class Waiter {
- public:
-  Completion completion() {
-    auto promise = std::make_shared<std::promise<std::optional<Error>>>();
-    outcomes_.push_back(promise->get_future());
-    return [promise](std::optional<Error> failure) { promise->set_value(std::move(failure)); };
-  }
-
-  // Throws the first failure, once all has ended.
-  void wait() {
-    for (const auto& outcome : outcomes_) outcome.wait();
-    for (auto& outcome : outcomes_) {
-      if (const std::optional<Error> failure = outcome.get()) throw Error(*failure);
-    }
-  }
-
- private:
-  std::vector<std::future<std::optional<Error>>> outcomes_;
-};
-
-// Whether cells that the region's schema hides, or the order of their writes, could read otherwise.
-bool could_revive(const Region& region, const Schema& schema) {
-  return std::ranges::any_of(schema.families, [&](const Family& family) {
-    const Family* old = region.schema->find(family.name);
-    if (old == nullptr) return std::ranges::count(region.dropped_families, family.name) > 0;
-    return old->versions != family.versions || old->min_versions != family.min_versions ||
-           old->ttl_seconds != family.ttl_seconds;
-  });
-}
-
-std::vector<std::string> families_dropped(const Schema& from, const Schema& to) {
-  std::vector<std::string> names;
-  for (const Family& family : from.families) {
-    if (to.find(family.name) == nullptr) names.push_back(family.name);
-  }
-  return names;
-}
-
-}  // namespace
-
-class Store::State {
- public:
-  State(Environment& environment, const std::filesystem::path& folder, StoreOptions given)
-      : options(std::move(given)),
-        files(environment, folder, options),
-        regions(files.regions()),
-        upkeep(files, options),
-        resolver(environment, regions),
-        log_(files.log(),
-             {.admit = [this] { upkeep.wait_for_room(); },
-              .apply = [this](LogOffset offset, std::string_view records) { apply(offset, records); },
-              .ended = [this] { resolver.reset(); }}) {}
-  ~State() { upkeep.begin_closing(); }
-
-  // Logs and applies the records that `build` makes, and waits for that.
-  void commit(const std::function<void(Buffer&)>& build) {
-    Waiter waiter;
-    log_.submit({.build =
-                     [&](Buffer& records) {
-                       build(records);
-                       return true;
-                     },
-                 .done = waiter.completion()});
-    waiter.wait();
-  }
-
-  // Calls `start` once the writes that are queued have been applied.
-  void after_writes(const Background::Request& request, void (Upkeep::*start)(Background::Request)) {
-    log_.submit({.build = [this, region = request.region](
-                              Buffer& /*records*/) { return !regions.heads(region).empty(); },
-                 .done =
-                     [this, request, start](const std::optional<Error>& failure) {
-                       failure ? request.done(failure) : (upkeep.*start)(request);
-                     }});
-  }
-
-  void write(RegionId region, std::function<bool(Buffer&)> build, Completion done) {
-    GroupCommit::Change change{std::move(build), std::move(done), true};
-    const std::lock_guard lock(holding_);
-    if (held_regions_.contains(region)) {
-      held_writes_.push_back(std::move(change));
-    } else {
-      log_.submit(std::move(change));
-    }
-  }
-
-  // Writes to these parts, under whatever id, wait until the next call.
-  void hold_writes(const std::set<RegionId>& parts) {
-    std::set<RegionId> held;
-    for (const RegionId region : regions.names()) {
-      const auto is_held = [&](const RegionHead& head) { return parts.contains(head.id); };
-      // One that has just been dropped takes no writes anyway.
-      attempt([&] {
-        if (std::ranges::any_of(regions.heads(region), is_held)) held.insert(region);
-      });
-    }
-    const std::lock_guard lock(holding_);
-    held_regions_ = std::move(held);
-    for (GroupCommit::Change& change : std::exchange(held_writes_, {})) log_.submit(std::move(change));
-  }
-
-  const StoreOptions options;
-  StoreFiles files;
-  RegionSet& regions;
-  Upkeep upkeep;
-  WriteResolver resolver;
-  std::mutex reshaping;  // one split or change of schema at a time
-
- private:
-  void apply(LogOffset offset, std::string_view records) {
-    regions.apply(offset, records);
-    upkeep.note_writes();
-  }
-
-  std::mutex holding_;
-  std::set<RegionId> held_regions_;
-  std::vector<GroupCommit::Change> held_writes_;
-  GroupCommit log_;
-};
 
 Store::Store(Environment& environment, const std::filesystem::path& folder, StoreOptions options)
-    : state_(std::make_unique<State>(environment, folder, std::move(options))) {}
+    : state_(std::make_unique<StoreState>(environment, folder, std::move(options))) {}
 
 Store::~Store() = default;
+
+ReplicaStore Store::replicas() { return ReplicaStore(*state_); }
 
 std::vector<RegionId> Store::regions() const { return state_->regions.names(); }
 
@@ -165,8 +40,8 @@ void Store::change_schema(std::span<const RegionId> regions, const Schema& schem
   std::map<RegionId, std::vector<std::string>> dropped;
   for (const Region& part : state_->regions.views(regions)) {
     if (!part.schema) throw Error(ErrorCode::conflict, fmt::format("region {} has no schema", part.head.id));
-    if (could_revive(part, schema)) purged.insert(part.head.id);
-    if (auto names = families_dropped(*part.schema, schema); !names.empty()) {
+    if (part.could_revive(schema)) purged.insert(part.head.id);
+    if (auto names = part.families_missing_from(schema); !names.empty()) {
       dropped[part.head.id] = std::move(names);
     }
   }
@@ -191,18 +66,19 @@ void Store::change_schema(std::span<const RegionId> regions, const Schema& schem
 std::vector<RegionPart> Store::split(RegionId region, const std::optional<std::string>& row) {
   const std::lock_guard lock(state_->reshaping);
   with_context(fmt::format("cannot split region {}", region), [&] {
-    std::string first_upper_row = row.value_or("");
-    if (!row) {
-      const TableSnapshot table{.regions = snapshot({&region, 1})};
-      // Cuts are approximate, so the middle one of many is nearer to the middle than a single one.
-      const std::vector<KeyRange> pieces = cut_range(table, {}, 16);
-      if (pieces.size() < 2) throw Error(ErrorCode::conflict, "it has too few rows; name a row to split at");
-      first_upper_row = pieces[pieces.size() / 2].start;
-    }
+    const std::string first_upper_row = row ? *row : middle_row(region);
     check_row_key(first_upper_row);
     state_->commit([&](Buffer& out) { record_split(state_->regions, region, first_upper_row, out); });
   });
   return parts(region);
+}
+
+std::string Store::middle_row(RegionId region) const {
+  const TableSnapshot table{.regions = snapshot({&region, 1})};
+  // Cuts are approximate, so the middle one of many is nearer to the middle than a single one.
+  const std::vector<KeyRange> pieces = cut_range(table, {}, 16);
+  if (pieces.size() < 2) throw Error(ErrorCode::conflict, "it has too few rows; name a row to split at");
+  return pieces[pieces.size() / 2].start;
 }
 
 std::vector<RegionPart> Store::parts(RegionId region) const {

@@ -18,11 +18,16 @@
 
 namespace rowmill::storage {
 
+class ReplicaStore;
+class StoreState;
+
 struct StoreOptions {
   // For all regions' unflushed rows together. Past it the largest memtables are flushed and writers wait.
   size_t memtable_bytes = size_t{128} << 20;
   // Told of what no caller is waiting to hear: a torn log tail that was dropped, a failed background flush.
   std::function<void(const std::string&)> warn = [](const std::string&) {};
+  // In a cluster: for the latest records, which other replicas may still need.
+  size_t tail_bytes = 0;
 };
 
 // As a Completion, with one result for each operation if they succeeded.
@@ -80,6 +85,8 @@ class Store {
   // every call, until dropping it ends just that. So the caller records the halves at leisure and then drops
   // the old id; after a restart it puts parts() in place of each id that it knows, and drops all others.
   std::vector<RegionPart> split(RegionId region, const std::optional<std::string>& row = std::nullopt);
+  // Where split() would cut. Throws `conflict` if there are too few rows.
+  std::string middle_row(RegionId region) const;
   // The region itself or, if it was split, the regions that now hold its rows, in key order.
   std::vector<RegionPart> parts(RegionId region) const;
 
@@ -118,9 +125,11 @@ class Store {
   // Verifies every checksum of the manifest, the log and the segments. Returns a line for each bad file.
   std::vector<std::string> check();
 
+  // In a cluster, regions change through this alone.
+  ReplicaStore replicas();
+
  private:
-  class State;
-  std::unique_ptr<State> state_;
+  std::unique_ptr<StoreState> state_;
 };
 
 }  // namespace rowmill::storage

@@ -24,12 +24,12 @@ class SyncedLater final : public WritableFile {
 }  // namespace
 
 StoreFiles::StoreFiles(Environment& environment, const std::filesystem::path& folder,
-                       const StoreOptions& options)
+                       const StoreOptions& options, const Replayed& replayed)
     : environment_(environment),
       folder_(folder),
       segments_(environment, folder / "segments"),
       regions_(load_manifest(), segments_),
-      log_(environment, log_folder(), replay(options),
+      log_(environment, log_folder(), replay(options, replayed),
            std::max<uint64_t>(options.memtable_bytes / log_files_per_memory_budget, 1)) {
   segments_.open_held();
   for (const RegionId region : regions_.names()) {
@@ -80,10 +80,12 @@ void StoreFiles::create() {
   log->append(bytes_of(GroupHeader::of({}, 0)));  // a seal
 }
 
-LogTail StoreFiles::replay(const StoreOptions& options) {
-  const LogTail tail =
-      read_log(environment_, log_folder(), log_start_, regions_.log_end(),
-               [&](LogOffset offset, std::string_view records) { regions_.apply(offset, records); });
+LogTail StoreFiles::replay(const StoreOptions& options, const Replayed& replayed) {
+  const LogTail tail = read_log(environment_, log_folder(), log_start_, regions_.log_end(),
+                                [&](LogOffset offset, std::string_view records) {
+                                  replayed(records);
+                                  regions_.apply(offset, records);
+                                });
   if (tail.torn_bytes > 0) {
     options.warn(fmt::format("{}: dropped the last {} bytes, which were torn before their sync ended",
                              log_file_path(log_folder(), tail.file_start).string(), tail.torn_bytes));

@@ -30,7 +30,11 @@ struct Merge {
 // manifest. Any thread may call.
 class StoreFiles {
  public:
-  StoreFiles(Environment& environment, const std::filesystem::path& folder, const StoreOptions& options);
+  // Hears of each group of records in the log.
+  using Replayed = std::function<void(std::string_view)>;
+
+  StoreFiles(Environment& environment, const std::filesystem::path& folder, const StoreOptions& options,
+             const Replayed& replayed);
 
   Environment& environment() { return environment_; }
   SegmentFiles& segments() { return segments_; }
@@ -56,7 +60,7 @@ class StoreFiles {
   std::filesystem::path log_folder() const { return folder_ / "log"; }
   Manifest load_manifest();
   void create();
-  LogTail replay(const StoreOptions& options);
+  LogTail replay(const StoreOptions& options, const Replayed& replayed);
 
   Environment& environment_;
   const std::filesystem::path folder_;

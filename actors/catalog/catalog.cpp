@@ -7,6 +7,7 @@ namespace rowmill::catalog {
 
 TablePtr Catalog::at(std::string_view name) const {
   if (TablePtr table = find(name)) return table;
+  check_in_touch();
   throw no_such_table(name);
 }
 

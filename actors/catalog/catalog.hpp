@@ -89,6 +89,10 @@ class Catalog {
   virtual void forget_decision(uint64_t commit) = 0;
   // Tries again to finish or undo the changes that a failure left half done.
   virtual void settle() = 0;
+
+ private:
+  // Throws if what it knows of the tables may be old.
+  virtual void check_in_touch() const {}
 };
 
 }  // namespace rowmill::catalog

@@ -252,9 +252,7 @@ size_t LocalCatalog::split_regions(Table table, const std::function<bool(const T
                                    const std::optional<std::string>& row) {
   check_settled(table.name);
   const size_t before = table.regions.size();
-  if (before >= max_regions)
-    throw Error(ErrorCode::conflict,
-                fmt::format("{} has the most regions that a table may have", table.title()));
+  table.check_room_for_regions();
   std::optional<Error> failure;
   for (const Table::Region& region : table.regions) {
     if (!chosen(region)) continue;

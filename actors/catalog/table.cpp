@@ -35,6 +35,11 @@ void Table::check_disabled() const {
                 fmt::format("{} is enabled; run `rowmill disable {}` first", title(), name));
 }
 
+void Table::check_room_for_regions() const {
+  if (regions.size() >= max_regions)
+    throw Error(ErrorCode::conflict, title() + " has the most regions that a table may have");
+}
+
 void Table::check_type(const ColumnSelector& column, Type type) const {
   const std::optional<Type> declared = schema.type_of(column.family, *column.qualifier);
   if (!declared || declared == type) return;

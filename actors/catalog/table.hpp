@@ -40,6 +40,8 @@ struct Table {
   void check_enabled() const;
   // Throws `conflict` if it is enabled.
   void check_disabled() const;
+  // Throws `conflict` if it has the most that a table may have.
+  void check_room_for_regions() const;
   // Throws `conflict` if the column is declared to have another type.
   void check_type(const ColumnSelector& column, Type type) const;
 };

@@ -42,6 +42,7 @@ class Cluster {
 
   // Why this node is out of touch with etcd, if it is. Its view may then be old.
   std::optional<Error> trouble() const;
+  bool is_stopped() const;
 
   // Takes a snapshot of regions of which this node has a replica in sync. It holds every write that was
   // acknowledged before the call, and none that could still be lost. On a primary that costs no message; on a
@@ -59,8 +60,10 @@ class Cluster {
   void spread_view();
 
  private:
-  class State;
-  std::unique_ptr<State> state_;
+  class Base;
+  class Parts;
+  std::unique_ptr<Base> base_;
+  std::unique_ptr<Parts> parts_;
 };
 
 }  // namespace rowmill::cluster

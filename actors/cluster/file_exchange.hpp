@@ -9,7 +9,7 @@ namespace rowmill::cluster {
 // Copies files between the nodes' store folders. Any thread may call.
 class FileExchange {
  public:
-  FileExchange(std::filesystem::path folder, Peers& peers);
+  FileExchange(std::filesystem::path folder, Peers& peers, TaskPool& pool);
 
   // `source` is relative to the store folder of `node`, and cannot leave it. The copy appears at `target`
   // whole or not at all; if `durable`, its content has been synced.

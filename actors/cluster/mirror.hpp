@@ -50,6 +50,7 @@ class Mirror final : public Coordinator {
   mutable std::condition_variable changed_;
   ViewPtr view_;
   uint64_t told_revision_ = 0;  // the listeners have heard of it
+  bool is_estranged_ = false;
   std::jthread follower_;
 };
 

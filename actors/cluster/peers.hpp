@@ -62,7 +62,7 @@ class Peers {
   // Fails the requests under way and all later ones. No handler starts after it returns.
   void stop();
 
-  // Call both before start(). A handler that throws has answered with that.
+  // Call these before start(). A handler that throws has answered with that.
   // This one runs on the transport's thread, in order of arrival, and must not block.
   template <class Request, class Handle>  // void(Request, const Answer&)
   void serve(Handle handle) {
@@ -70,6 +70,11 @@ class Peers {
         Request::message_type,
         [handle](const wire::Frame& frame, const Answer& answer) { handle(frame.as<Request>(), answer); },
         false);
+  }
+  // The same, for a request that points into its frame.
+  template <class Request>
+  void serve_frames(Handler handle) {
+    add_handler(Request::message_type, std::move(handle), false);
   }
   // This one has a thread of its own.
   template <class Request, class Handle>  // Request::Reply(Request, NodeId asker)

@@ -14,6 +14,7 @@
 
 namespace rowmill::cluster {
 
+using storage::has_node;
 using storage::NodeId;
 using storage::RegionId;
 

@@ -37,6 +37,7 @@ class TableOutput final : public JobOutput {
       stems_.push_back(node_.store.segment_folder() / fmt::format("{}{:02}", prefix, tables_.size()));
       tables_.push_back({output.name});
     }
+    node_.catalog.begin(commit_);
   }
 
   ~TableOutput() override {

@@ -15,6 +15,8 @@
 #include <thread>
 
 #include "actors/catalog/local_catalog.hpp"
+#include "actors/cluster/cluster.hpp"
+#include "actors/cluster/identity.hpp"
 #include "actors/daemon/access.hpp"
 #include "actors/daemon/job_files.hpp"
 #include "actors/daemon/log.hpp"
@@ -34,6 +36,8 @@ using Lock = wire::StoreFolder::Lock;
 constexpr int starter_pipe = 3;
 // Of requests that wait to be handled or logged.
 constexpr size_t max_waiting_bytes = size_t{16} << 20;
+// Of the latest records, for a replica that has been away.
+constexpr size_t tail_bytes = size_t{256} << 20;
 // Whatever is still running this long after the daemon began to end is cut short, which the store survives.
 constexpr unsigned shutdown_seconds = 4;
 
@@ -94,8 +98,10 @@ sigset_t block_signals() {
 }
 
 // A signal from this process itself says that the actors have ended.
-void await_signals(const sigset_t& signals, const caf::actor& master, const std::stop_token& stop) {
+void await_signals(const sigset_t& signals, const caf::actor& master, cluster::Cluster* cluster,
+                   const std::stop_token& stop) {
   for (int number = 0; ::sigwait(&signals, &number) == 0 && !stop.stop_requested();) {
+    if (cluster != nullptr) cluster->hand_over();
     caf::anon_send(master, Stop{{}, "the daemon was shut down"});
   }
 }
@@ -109,10 +115,11 @@ void run_actors(const Node& node, Access& access, const sigset_t& signals) {
   caf::actor_system_config settings;
   configure_scheduler(settings, std::max<size_t>(node.config.cores, 2));
   caf::actor_system system(settings);
+  if (node.cluster != nullptr) node.cluster->start();
   const caf::actor master = spawn_master(system, node, start_deadline);
   std::jthread watcher([&](const std::stop_token& stop) {
     const std::stop_callback wake(stop, [thread = ::pthread_self()] { ::pthread_kill(thread, SIGINT); });
-    await_signals(signals, master, stop);
+    await_signals(signals, master, node.cluster, stop);
   });
 
   const auto receive = [&](const wire::Peer& peer, wire::Frame frame) {
@@ -130,8 +137,38 @@ void run_actors(const Node& node, Access& access, const sigset_t& signals) {
   if (node.on_demand) tell_starter("ready");
   log_info(fmt::format("rowmill {} is ready, serving {}", version(), node.folder.path().string()));
   system.await_all_actors_done();
+  if (node.cluster != nullptr) node.cluster->stop();
   node.transport.stop();
 }
+
+// Whatever keeps the tables: a cluster, or this machine by itself.
+class Tables {
+ public:
+  Tables(const Config& config, const fs::path& folder, storage::Store& store, const sigset_t& signals) {
+    if (!is_clustered(config)) {
+      local_coordinator_.emplace(Environment::system(), folder / "catalog");
+      local_catalog_.emplace(Environment::system(), *local_coordinator_, store);
+      return;
+    }
+    // The wait for etcd can be interrupted.
+    ::pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
+    cluster_ = std::make_unique<cluster::Cluster>(config, folder, store);
+    ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  }
+
+  static bool is_clustered(const Config& config) { return !config.network.etcd.endpoints.empty(); }
+
+  cluster::Cluster* cluster() { return cluster_.get(); }
+  Coordinator& coordinator() {
+    return cluster_ ? static_cast<Coordinator&>(cluster_->mirror()) : *local_coordinator_;
+  }
+  catalog::Catalog& catalog() { return cluster_ ? cluster_->catalog() : *local_catalog_; }
+
+ private:
+  std::optional<LocalCoordinator> local_coordinator_;
+  std::optional<catalog::LocalCatalog> local_catalog_;
+  std::unique_ptr<cluster::Cluster> cluster_;
+};
 
 void serve(const Config& config, bool on_demand) {
   const wire::Keys keys =
@@ -145,17 +182,24 @@ void serve(const Config& config, bool on_demand) {
   wire::StoreFolder folder(config.data);
   lock_store(folder, on_demand);
   folder.protect();
+  if (!Tables::is_clustered(config) && cluster::belongs_to_a_cluster(folder.path())) {
+    throw Error(ErrorCode::conflict,
+                "it is a node of a cluster; start it with `rowmill serve --listen --keys --etcd`, or reach "
+                "another node with --connect");
+  }
   fs::current_path("/");
   allow_all_descriptors();
   const sigset_t signals = block_signals();
 
   Environment& environment = Environment::system();
   wire::Transport transport;
-  storage::Store store(
-      environment, folder.path() / "store",
-      {.memtable_bytes = config.memtable_bytes, .warn = [](const std::string& line) { log_warning(line); }});
-  LocalCoordinator coordinator(environment, folder.path() / "catalog");
-  catalog::LocalCatalog catalog(environment, coordinator, store);
+  storage::Store store(environment, folder.path() / "store",
+                       {.memtable_bytes = config.memtable_bytes,
+                        .warn = [](const std::string& line) { log_warning(line); },
+                        .tail_bytes = Tables::is_clustered(config) ? tail_bytes : 0});
+  Tables tables(config, folder.path(), store, signals);
+  Coordinator& coordinator = tables.coordinator();
+  catalog::Catalog& catalog = tables.catalog();
   catalog::Snapshots snapshots(folder.path() / "snapshots", catalog, store);
   loader::PluginIndex plugins({folder.path() / "plugins", bundled_plugin_folder()},
                               folder.run_folder() / "plugins");
@@ -174,7 +218,7 @@ void serve(const Config& config, bool on_demand) {
   for (auto& [name, listener] : listeners)
     gateways.emplace_back(name, config.gateways.at(name), std::move(listener), folder.path(), plugins);
   run_actors({config, folder, transport, store, coordinator, catalog, snapshots, plugins, workers, history,
-              on_demand},
+              on_demand, tables.cluster()},
              access, signals);
   log_info("stopped");
 }

@@ -13,6 +13,7 @@ struct ResultGatherer::State {
   std::mutex mutex;
   size_t waiting;
   wire::Results answer;
+  std::optional<Error> reason_to_retry;
 };
 
 ResultGatherer::ResultGatherer(Reply reply, size_t operations)
@@ -31,7 +32,9 @@ storage::ResultsCompletion ResultGatherer::part(std::vector<uint32_t> places) co
       }
     }
     state->waiting -= places.size();
-    if (state->waiting == 0) state->reply.send(state->answer);
+    if (failure && failure->code() == ErrorCode::unavailable) state->reason_to_retry = failure;
+    if (state->waiting > 0) return;
+    state->reason_to_retry ? state->reply.fail(*state->reason_to_retry) : state->reply.send(state->answer);
   };
 }
 

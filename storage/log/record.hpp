@@ -25,6 +25,8 @@ enum class RecordKind : uint32_t {
   abort = 6,          // details: CommitPart
   split = 7,          // details: Split
   drop_families = 8,  // details: their names
+  advance = 9,        // details: Advance
+  install = 10,       // details: RegionImage
 };
 
 // Stored as it lies in memory.
@@ -65,6 +67,14 @@ struct CommitPart {
   std::vector<SegmentEntry> segments;
   bool replace = false;
   ROWMILL_FIELDS(commit, segments, replace)
+};
+
+// Takes a replicated region to a version of its table.
+struct Advance {
+  uint64_t version = 0;
+  Schema schema;
+  CommitPart attached;  // its commit is 0 if there is none
+  ROWMILL_FIELDS(version, schema, attached)
 };
 
 struct Split {

@@ -15,6 +15,9 @@ inline constexpr size_t wanted_replicas = 3;
 // That a write must be synced on.
 inline constexpr size_t least_replicas = 2;
 
+// Of the records of a store on one machine. Every term is later.
+inline constexpr uint32_t lone_epoch = 1;
+
 inline bool has_node(const std::vector<NodeId>& nodes, NodeId node) {
   return std::ranges::find(nodes, node) != nodes.end();
 }

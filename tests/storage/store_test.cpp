@@ -180,11 +180,11 @@ TEST_F(StoreTest, ARetryOlderThanWhatIsKeptIsToldSo) {
 TEST(RequestHistoryTest, LargeResultsPushOutOlderOnes) {
   RequestHistory history;
   const std::string large(RequestHistory::kept_result_bytes + 1, 'x');
-  history.remember(1, 1, "small");
-  history.remember(2, 1, large);
-  EXPECT_EQ(history.recall({2, 1}), large);
-  EXPECT_THAT(error_of([&] { history.recall({1, 1}); }), HasSubstr("too old to tell"));
-  history.remember(2, 2, "small");
+  history.remember(1, 1, "small", 0);
+  history.remember(2, 1, large, 0);
+  EXPECT_EQ(history.recall({2, 1}, 0), large);
+  EXPECT_THAT(error_of([&] { history.recall({1, 1}, 0); }), HasSubstr("too old to tell"));
+  history.remember(2, 2, "small", 0);
   EXPECT_EQ(history.result_bytes, 5);
 }
 

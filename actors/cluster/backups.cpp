@@ -1,0 +1,168 @@
+#include "actors/cluster/backups.hpp"
+
+#include <fmt/format.h>
+
+#include "actors/cluster/gather.hpp"
+#include "actors/daemon/log.hpp"
+
+namespace rowmill::cluster {
+
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+using Kind = storage::FollowerReport::Kind;
+
+constexpr auto pin_patience = 1s;
+constexpr auto warning_interval = 10s;
+
+}  // namespace
+
+Backups::Backups(Cluster& cluster, Claims& claims, SegmentSupply& supply)
+    : cluster_(cluster), replicas_(cluster.store().replicas()), claims_(claims), supply_(supply) {
+  Peers& peers = cluster.peers();
+  peers.serve_frames<Append>([this](const wire::Frame& frame, const Answer& answer) {
+    const auto request = frame.as<Append>();
+    if (request.is_plain) return append(request, frame.owner(), answer);
+    cluster_.pool().post([this, request, frame, answer] { append(request, frame.owner(), answer); });
+  });
+  peers.serve_blocking<Install>([this](Install request, NodeId primary) {
+    return FollowerReports{{install(std::move(request), primary)}};
+  });
+  peers.serve_blocking<OpenCommitFiles>([this](const OpenCommitFiles& request, NodeId /*asker*/) {
+    SegmentEntries opened;
+    for (const storage::StoredLayer& file : supply_.open(request.files)) opened.entries.push_back(file.entry);
+    return opened;
+  });
+}
+
+// A replica in sync has every acknowledged write. Its primary confirms that it is one, and that the rest will
+// last.
+std::vector<storage::RegionSnapshot> Backups::pin(const Pin& wanted) {
+  const ViewPtr view = cluster_.mirror().await(wanted.revision);
+  const auto record = view->records.find(wanted.table);
+  const auto is_at_version = [&](RegionId region) {
+    const auto standing = replicas_.standing(region);
+    return standing && standing->version == wanted.version;
+  };
+  const Clock::time_point deadline = Clock::now() + pin_patience;
+  std::vector<storage::RegionSnapshot> snapshots;
+  std::map<NodeId, Confirm> confirmations;
+  for (const RegionId region : wanted.regions) {
+    const Error stale(ErrorCode::unavailable,
+                      fmt::format("this node's copy of region {} is not up to date", region));
+    const Placement* placement = view->placement(region);
+    if (placement == nullptr || !has_node(placement->set.in_sync, cluster_.self()) ||
+        record == view->records.end() || record->second->table.version != wanted.version) {
+      throw Error(stale);
+    }
+    for (; !is_at_version(region); std::this_thread::sleep_for(2ms)) {
+      if (Clock::now() > deadline) throw Error(stale);
+    }
+    const std::optional<Error> failure =
+        storage::attempt([&] { snapshots.push_back(cluster_.store().snapshot({&region, 1}).at(0)); });
+    const std::optional<storage::Stamp> end = replicas_.tails().end(region);
+    if (!end || !is_at_version(region)) throw Error(stale);
+    if (failure) throw Error(*failure);
+    Confirm& confirmation = confirmations[placement->set.primary];
+    confirmation.revision = view->revision;
+    confirmation.parts.push_back({region, placement->set.epoch, end->position});
+  }
+  ask_each(cluster_.peers(), confirmations);
+  return snapshots;
+}
+
+// The claim comes before the view, so that once a new term has heard from this node, no older one changes it.
+Backups::Admission Backups::admit(RegionId region, uint32_t epoch, uint32_t term) {
+  Claims::Claim claim = claims_.try_claim(region);
+  const ViewPtr view = cluster_.mirror().view();
+  const Placement* placement = view->placement(region);
+  if (!claim || placement == nullptr || placement->set.epoch < epoch) return {.report = {Kind::busy}};
+  if (placement->set.term != term || !has_node(placement->set.replicas, cluster_.self())) return {};
+  const Report report = report_on(region);
+  const bool is_being_made = placement->parent != 0
+                                 ? replicas_.standing(placement->parent) || report_on(region).kind == Kind::at
+                                 : has_node(placement->set.in_sync, cluster_.self());
+  if (report.kind == Kind::lacks && is_being_made) return {.report = {Kind::busy}};
+  return {std::move(claim), report};
+}
+
+Backups::Report Backups::report_on(RegionId region) const {
+  const auto standing = replicas_.standing(region);
+  return standing ? Report{Kind::at, {standing->epoch, standing->position}} : Report{Kind::lacks};
+}
+
+void Backups::append(const Append& request, const std::shared_ptr<const void>& owner, const Answer& answer) {
+  const auto reply = std::make_shared<FollowerReports>(std::vector<Report>(request.parts.size()));
+  const storage::Completion answered = after_all(
+      request.parts.size(), [reply, answer](const std::optional<Error>& /*none*/) { answer.send(*reply); });
+  for (size_t index = 0; index < request.parts.size(); ++index) {
+    const Append::Part& part = request.parts[index];
+    const auto held = std::make_shared<std::pair<Admission, storage::ReplicaStore::Files>>(
+        admit(part.region, part.epoch, part.term), storage::ReplicaStore::Files());
+    const Admission& admission = held->first;
+    const auto done = [this, held, reply, answered, index,
+                       region = part.region](const std::optional<Error>& failure) {
+      reply->reports[index] = failure             ? report_failure(region, *failure)
+                              : held->first.claim ? report_on(region)
+                                                  : held->first.report;
+      *held = {};
+      answered(std::nullopt);
+    };
+    if (!admission.claim || part.records.empty() || admission.report.kind != Kind::at ||
+        admission.report.stamp != part.after) {
+      done(std::nullopt);
+      continue;
+    }
+    replicas_.tails().release(part.region, part.released);
+    const std::optional<Error> failure = storage::attempt([&] {
+      CommitFiles files{request.is_plain ? std::vector<std::string>()
+                                         : storage::ReplicaStore::files_named(part.records)};
+      files.holders.assign(files.names.size(), answer.asker());
+      if (!files.names.empty()) held->second = supply_.open(files);
+    });
+    if (failure && failure->code() == ErrorCode::not_found) {
+      // The primary has merged the files away since, so only a new copy will do.
+      held->first = {.report = {Kind::lacks}};
+      done(std::nullopt);
+    } else if (failure) {
+      done(failure);
+    } else {
+      replicas_.append(part.region, part.after, {part.records, owner}, done);
+    }
+  }
+}
+
+Backups::Report Backups::install(Install request, NodeId primary) {
+  const RegionId region = request.image.region.head.id;
+  // No claim is held during the copy, so that the region can be dropped, or get another primary.
+  storage::ReplicaStore::Files files;
+  if (const Admission first = admit(region, request.epoch, request.term); !first.claim) return first.report;
+  if (const auto failure =
+          storage::attempt([&] { files = supply_.open(request.image, primary, request.incarnation); }))
+    return report_failure(region, *failure);
+  const Admission admission = admit(region, request.epoch, request.term);
+  if (!admission.claim) return admission.report;
+  // A copy that took long must not set back a replica that has caught up meanwhile.
+  const storage::RegionHead& head = request.image.region.head;
+  const ViewPtr view = cluster_.mirror().view();
+  const Placement* placement = view->placement(region);
+  if (placement == nullptr || has_node(placement->set.in_sync, cluster_.self()) ||
+      (admission.report.stamp.epoch == request.term && admission.report.stamp.position >= head.position)) {
+    return admission.report;
+  }
+  if (const auto failure = storage::attempt([&] { replicas_.install(request.image); }))
+    return report_failure(region, *failure);
+  return report_on(region);
+}
+
+Backups::Report Backups::report_failure(RegionId region, const Error& failure) {
+  const std::lock_guard lock(mutex_);
+  if (Clock::now() >= next_warning_) {
+    next_warning_ = Clock::now() + warning_interval;
+    actors::log_warning(fmt::format("cannot follow region {}: {}", region, failure.what()));
+  }
+  return {};
+}
+
+}  // namespace rowmill::cluster

@@ -1,0 +1,75 @@
+#include "actors/cluster/file_exchange.hpp"
+
+#include <fmt/format.h>
+
+#include "kernel/base/random.hpp"
+#include "storage/attempt.hpp"
+
+namespace rowmill::cluster {
+
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t piece_bytes = size_t{512} << 10;
+constexpr size_t pieces_in_flight = 4;
+
+struct FilePiece {
+  std::string_view bytes;
+  uint64_t file_size = 0;
+  ROWMILL_MESSAGE("file_piece", bytes, file_size)
+};
+
+struct ReadFilePiece {
+  using Reply = FilePiece;
+  std::string path;
+  uint64_t offset = 0;
+  ROWMILL_MESSAGE("read_file_piece", path, offset)
+};
+
+void send_piece(const fs::path& folder, const ReadFilePiece& request, const Answer& answer) {
+  const fs::path path = fs::path(request.path).lexically_normal();
+  if (path.empty() || path.is_absolute() || *path.begin() == "..")
+    throw Error(ErrorCode::denied, quote(request.path) + " is not in the store's folder");
+  const SharedBytes file = Environment::system().map(folder / path);
+  answer.send(FilePiece{file.bytes.substr(std::min(request.offset, file.bytes.size()), piece_bytes),
+                        file.bytes.size()});
+}
+
+}  // namespace
+
+FileExchange::FileExchange(fs::path folder, Peers& peers, TaskPool& pool)
+    : folder_(std::move(folder)), peers_(peers) {
+  peers.serve<ReadFilePiece>([this, &pool](const ReadFilePiece& request, const Answer& answer) {
+    pool.post([this, request, answer] {
+      if (const auto failure = storage::attempt([&] { send_piece(folder_, request, answer); }))
+        answer.fail(*failure);
+    });
+  });
+}
+
+void FileExchange::fetch(NodeId node, const fs::path& source, const fs::path& target, bool durable) const {
+  Environment& files = Environment::system();
+  const fs::path draft = target.parent_path() / fmt::format(".part-{:016x}", random_id());
+  const std::optional<Error> failure = storage::attempt([&] {
+    const std::unique_ptr<WritableFile> file = files.create(draft);
+    std::deque<std::future<Outcome<FilePiece>>> coming;
+    uint64_t size = 1;
+    for (uint64_t asked = 0; asked < size || !coming.empty(); coming.pop_front()) {
+      for (; asked < size && coming.size() < pieces_in_flight; asked += piece_bytes)
+        coming.push_back(peers_.send(node, ReadFilePiece{source, asked}));
+      const Outcome<FilePiece> piece = coming.front().get();
+      if (piece.failure) throw Error(*piece.failure);
+      size = piece.reply.file_size;
+      file->append(piece.reply.bytes);
+      if (durable) file->start_writeback();
+    }
+    if (durable) file->sync();
+    files.rename(draft, target);
+  });
+  if (!failure) return;
+  files.remove(draft);
+  throw failure->within("cannot copy " + source.filename().string() + " from another node");
+}
+
+}  // namespace rowmill::cluster
