@@ -97,40 +97,41 @@ void Backups::append(const Append& request, const std::shared_ptr<const void>& o
   const storage::Completion answered = after_all(
       request.parts.size(), [reply, answer](const std::optional<Error>& /*none*/) { answer.send(*reply); });
   for (size_t index = 0; index < request.parts.size(); ++index) {
-    const Append::Part& part = request.parts[index];
-    const auto held = std::make_shared<std::pair<Admission, storage::ReplicaStore::Files>>(
-        admit(part.region, part.epoch, part.term), storage::ReplicaStore::Files());
-    const Admission& admission = held->first;
-    const auto done = [this, held, reply, answered, index,
-                       region = part.region](const std::optional<Error>& failure) {
-      reply->reports[index] = failure             ? report_failure(region, *failure)
-                              : held->first.claim ? report_on(region)
-                                                  : held->first.report;
-      *held = {};
+    append(request.parts[index], owner, answer.asker(), [reply, answered, index](Report report) {
+      reply->reports[index] = report;
       answered(std::nullopt);
-    };
-    if (!admission.claim || part.records.empty() || admission.report.kind != Kind::at ||
-        admission.report.stamp != part.after) {
-      done(std::nullopt);
-      continue;
-    }
-    replicas_.tails().release(part.region, part.released);
-    const std::optional<Error> failure = storage::attempt([&] {
-      CommitFiles files{request.is_plain ? std::vector<std::string>()
-                                         : storage::ReplicaStore::files_named(part.records)};
-      files.holders.assign(files.names.size(), answer.asker());
-      if (!files.names.empty()) held->second = supply_.open(files);
     });
-    if (failure && failure->code() == ErrorCode::not_found) {
-      // The primary has merged the files away since, so only a new copy will do.
-      held->first = {.report = {Kind::lacks}};
-      done(std::nullopt);
-    } else if (failure) {
-      done(failure);
-    } else {
-      replicas_.append(part.region, part.after, {part.records, owner}, done);
-    }
   }
+}
+
+void Backups::append(const Append::Part& part, const std::shared_ptr<const void>& owner, NodeId primary,
+                     const std::function<void(Report)>& done) {
+  struct Held {
+    Claims::Claim claim;
+    storage::ReplicaStore::Files files;
+  };
+  auto [claim, before] = admit(part.region, part.epoch, part.term);
+  const auto held = std::make_shared<Held>(std::move(claim));
+  // The primary's next shipment must find the claim released.
+  const auto finish = [held, done](Report report) {
+    held->claim.reset();
+    done(report);
+  };
+  if (!held->claim || part.records.empty() || before.kind != Kind::at || before.stamp != part.after)
+    return finish(before);
+
+  replicas_.tails().release(part.region, part.released);
+  const auto logged = [this, finish, region = part.region](const std::optional<Error>& failure) {
+    finish(failure ? report_failure(region, *failure) : report_on(region));
+  };
+  const std::optional<Error> failure = storage::attempt([&] {
+    CommitFiles files{storage::ReplicaStore::files_named(part.records)};
+    files.holders.assign(files.names.size(), primary);
+    if (!files.names.empty()) held->files = supply_.open(files);
+  });
+  // If the primary has merged the files away since, only a new copy will do.
+  if (failure && failure->code() == ErrorCode::not_found) return finish({Kind::lacks});
+  failure ? logged(failure) : replicas_.append(part.region, part.after, {part.records, owner}, logged);
 }
 
 Backups::Report Backups::install(Install request, NodeId primary) {

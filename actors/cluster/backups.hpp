@@ -25,6 +25,8 @@ class Backups {
   Admission admit(RegionId region, uint32_t epoch, uint32_t term);
   Report report_on(RegionId region) const;
   void append(const Append& request, const std::shared_ptr<const void>& owner, const Answer& answer);
+  void append(const Append::Part& part, const std::shared_ptr<const void>& owner, NodeId primary,
+              const std::function<void(Report)>& done);
   Report install(Install request, NodeId primary);
   Report report_failure(RegionId region, const Error& failure);
 

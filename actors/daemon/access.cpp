@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "actors/cluster/view.hpp"
+#include "actors/cluster/cluster.hpp"
 #include "actors/daemon/log.hpp"
 #include "kernel/wire/cluster_messages.hpp"
 
@@ -67,7 +67,9 @@ void refresh(const Node& node) {
   if (node.cluster != nullptr) node.coordinator.verify();
 }
 
-void spread(const Node& /*node*/) {}
+void spread(const Node& node) {
+  if (node.cluster != nullptr) node.cluster->spread_view();
+}
 
 }  // namespace
 
