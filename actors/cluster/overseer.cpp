@@ -52,6 +52,7 @@ Overseer::Overseer(Cluster& cluster, std::chrono::seconds rebuild_after)
 void Overseer::make_round() {
   const ViewPtr view = cluster_.mirror().view();
   const std::set<NodeId> lost = lost_nodes(*view);
+  last_view_ = view;
   if (view->master() != cluster_.self() || cluster_.trouble()) return;
   std::vector<Swap> swaps;
   size_t failovers = 0;
@@ -73,7 +74,8 @@ std::set<NodeId> Overseer::lost_nodes(const View& view) {
   for (const auto& [node, member] : view.members) {
     if (view.is_up(node)) continue;
     const auto [since, is_new] = down_since_.try_emplace(node, now);
-    if (is_new) actors::log_info("node " + member.address + " is down");
+    if (is_new && last_view_ && last_view_->is_up(node))
+      actors::log_info("node " + member.address + " is down");
     if (now - since->second >= rebuild_after_) lost.insert(node);
   }
   return lost;

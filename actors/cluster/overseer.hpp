@@ -25,6 +25,7 @@ class Overseer {
   Cluster& cluster_;
   const std::chrono::seconds rebuild_after_;
   std::map<NodeId, std::chrono::steady_clock::time_point> down_since_;
+  ViewPtr last_view_;
   Routine routine_;
 };
 
