@@ -1,1 +1,1 @@
-rowmill_test(engine_test . rowmill_engine rowmill_catalog rowmill::sdk)
+rowmill_test(engine_test . rowmill_actors rowmill::sdk)

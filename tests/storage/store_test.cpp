@@ -177,6 +177,19 @@ TEST_F(StoreTest, ARetryOlderThanWhatIsKeptIsToldSo) {
   EXPECT_THAT(error_of([&] { count(retry); }), HasSubstr("too old to tell"));
 }
 
+TEST(RequestHistoryTest, ANewClientsRetryIsNotTakenForAForgottenOnes) {
+  RequestHistory history;
+  const RequestId fresh{.client = 1, .number = 1, .retry = true};
+  uint64_t client = 100;
+  for (; client < 100 + RequestHistory::named_clients; ++client) history.remember(client, 1, "", 0);
+  EXPECT_EQ(history.recall(fresh, 0), std::nullopt);
+  EXPECT_THAT(error_of([&] { history.recall({100, 1}, 0); }), HasSubstr("too old to tell"));
+
+  for (; history.unnamed_at == std::nullopt; ++client) history.remember(client, 1, "", 0);
+  EXPECT_THAT(error_of([&] { history.recall(fresh, 0); }), HasSubstr("too old to tell"));
+  EXPECT_EQ(history.recall(fresh, RequestHistory::longest_retry_milliseconds), std::nullopt);
+}
+
 TEST(RequestHistoryTest, LargeResultsPushOutOlderOnes) {
   RequestHistory history;
   const std::string large(RequestHistory::kept_result_bytes + 1, 'x');
