@@ -8,6 +8,7 @@
 #include <chrono>
 #include <map>
 
+#include "actors/cluster/reads.hpp"
 #include "actors/daemon/administration.hpp"
 #include "actors/daemon/cluster_writes.hpp"
 #include "actors/daemon/write_split.hpp"
@@ -84,8 +85,9 @@ class Master final : public caf::event_based_actor {
     if (frame.is<Goodbye>()) return handle(Goodbye{}, reply);
     if (ending_) throw Error(ErrorCode::unavailable, "the daemon is shutting down");
     if (reply.caller().is_remote) note_begun(reply);
-    if (handle_one_of<Scan, Mutate, Operate, NextPage, CloseScan, CountRows, FlushTable, CompactTable, RunJob,
-                      KillJob, WatchJob, Hello>(frame, reply) ||
+    if (handle_one_of<Scan, Mutate, Operate, NextPage, CloseScan, CountRows, RunJob, KillJob, WatchJob,
+                      Hello>(frame, reply) ||
+        (node_.cluster == nullptr && handle_one_of<FlushTable, CompactTable>(frame, reply)) ||
         inform(node_, frame, reply)) {
       return;
     }
@@ -152,6 +154,13 @@ class Master final : public caf::event_based_actor {
   }
 
   void handle(wire::Scan request, const Reply& reply) {
+    if (node_.reads != nullptr) {
+      const auto hand_over = [self = caf::actor_cast<caf::actor>(this)](std::shared_ptr<Pages> pages,
+                                                                        const Reply& asker) {
+        caf::anon_send(self, LongScan{{}, std::move(pages), asker});
+      };
+      return node_.reads->scan(std::move(request), reply, hand_over);
+    }
     const catalog::TablePtr table = node_.catalog.at(request.table);
     const size_t first =
         table->region_of(request.rows.empty() ? request.scan.range.start : request.rows.front());

@@ -1,5 +1,7 @@
 #include "actors/reader.hpp"
 
+#include "actors/cluster/reads.hpp"
+
 namespace rowmill::actors {
 namespace {
 
@@ -36,6 +38,7 @@ class Reader final : public caf::event_based_actor {
 
 uint64_t count(const Node& node, wire::CountRows request, const Progress& progress) {
   request.scan.reversed = false;
+  if (node.cluster != nullptr) return cluster::count_rows(*node.cluster, request, progress);
   const catalog::TablePtr table = node.catalog.usable(request.table);
   check_request(*table, {.scan = request.scan});
   return count_rows(node.catalog.snapshot(*table, request.scan.range), request.scan, progress);

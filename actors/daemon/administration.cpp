@@ -5,6 +5,11 @@
 #include <algorithm>
 #include <chrono>
 
+#include "actors/catalog/hidden_tables.hpp"
+#include "actors/cluster/cluster.hpp"
+#include "actors/cluster/health.hpp"
+#include "actors/cluster/reads.hpp"
+#include "actors/cluster/survey.hpp"
 #include "actors/daemon/access.hpp"
 #include "actors/daemon/plugin_deployment.hpp"
 #include "actors/daemon/plugin_listing.hpp"
@@ -13,35 +18,38 @@
 namespace rowmill::actors {
 namespace {
 
+using catalog::unhidden;
+
 const auto process_start = std::chrono::steady_clock::now();
 
 wire::Done answer(const Node& node, const wire::CreateTable& request) {
+  if (catalog::is_hidden(request.table)) check_table_name(request.table);
   node.catalog.create(request.table, request.schema, request.splits);
   return {};
 }
 
 wire::Done answer(const Node& node, const wire::AlterTable& request) {
-  node.catalog.alter(request.table, request.change);
+  node.catalog.alter(unhidden(request.table), request.change);
   return {};
 }
 
 wire::Done answer(const Node& node, const wire::SplitTable& request) {
-  node.catalog.split(request.table, request.row);
+  node.catalog.split(unhidden(request.table), request.row);
   return {};
 }
 
 wire::Done answer(const Node& node, const wire::SetTableEnabled& request) {
-  node.catalog.set_enabled(request.table, request.enabled);
+  node.catalog.set_enabled(unhidden(request.table), request.enabled);
   return {};
 }
 
 wire::Done answer(const Node& node, const wire::DropTable& request) {
-  node.catalog.drop(request.table);
+  node.catalog.drop(unhidden(request.table));
   return {};
 }
 
 wire::Done answer(const Node& node, const wire::TruncateTable& request) {
-  node.catalog.truncate(request.table);
+  node.catalog.truncate(std::string(unhidden(request.table)));
   return {};
 }
 
@@ -60,8 +68,21 @@ wire::TableInfo describe(const Node& node, const catalog::Table& table) {
   return info;
 }
 
+std::vector<wire::TableInfo> describe_all(const Node& node) {
+  const std::vector<catalog::TablePtr> tables = node.catalog.tables();
+  if (node.cluster != nullptr)
+    return cluster::describe_tables(*node.cluster, *node.cluster->mirror().view(), tables);
+  std::vector<wire::TableInfo> infos(tables.size());
+  std::ranges::transform(tables, infos.begin(),
+                         [&](const catalog::TablePtr& table) { return describe(node, *table); });
+  return infos;
+}
+
 wire::TableInfo answer(const Node& node, const wire::DescribeTable& request) {
-  return describe(node, *node.catalog.at(request.table));
+  if (node.cluster == nullptr) return describe(node, *node.catalog.at(request.table));
+  const cluster::ViewPtr view = node.cluster->mirror().view();
+  const catalog::TablePtr table = cluster::table_named(*node.cluster, *view, request.table);
+  return cluster::describe_tables(*node.cluster, *view, {&table, 1}).front();
 }
 
 wire::Done answer(const Node& node, const wire::CreateSnapshot& request) {
@@ -102,11 +123,22 @@ wire::Done answer(const Node& node, const wire::DropSnapshot& request) {
 }
 
 wire::Faults answer(const Node& node, const wire::CheckStore& /*request*/) {
-  std::vector<std::string> faults = node.store.check();
+  if (node.cluster != nullptr) return {cluster::check_nodes(*node.cluster)};
+  std::vector<std::string> faults = check_files(node.store, node.snapshots);
   if (const auto failure = storage::attempt([&] { node.coordinator.verify(); }))
     faults.emplace_back(failure->what());
-  std::ranges::move(node.snapshots.check(), std::back_inserter(faults));
   return {faults};
+}
+
+wire::ClusterStatus answer(const Node& node, const wire::GetClusterStatus& /*request*/) {
+  return node.cluster == nullptr ? wire::ClusterStatus{} : cluster::cluster_status(*node.cluster);
+}
+
+wire::Done answer(const Node& node, const wire::DrainNode& request) {
+  if (node.cluster == nullptr)
+    throw Error(ErrorCode::conflict, "this store is on one machine; only a cluster's nodes can be drained");
+  cluster::set_draining(*node.cluster, request);
+  return {};
 }
 
 wire::JobList answer(const Node& node, const wire::ListJobs& request) {
@@ -137,9 +169,9 @@ wire::NodeStatus answer(const Node& node, const wire::GetStatus& /*request*/) {
                           .on_demand = node.on_demand,
                           .uptime_milliseconds = (std::chrono::steady_clock::now() - process_start) /
                                                  std::chrono::milliseconds(1)};
-  for (const catalog::TablePtr& table : node.catalog.tables()) {
+  for (const wire::TableInfo& table : describe_all(node)) {
     ++status.tables;
-    for (const wire::RegionInfo& region : describe(node, *table).regions) {
+    for (const wire::RegionInfo& region : table.regions) {
       ++status.regions;
       status.segment_bytes += region.segment_bytes;
       status.memtable_bytes += region.memtable_bytes;
@@ -162,19 +194,41 @@ bool answer_one_of(const Node& node, const wire::Frame& frame, const Reply& repl
   return ((frame.is<Requests>() && (reply.send(answer(node, frame.as<Requests>())), true)) || ...);
 }
 
+// On one machine, each region's actor does it.
+bool flush_in_cluster(const Node& node, const wire::Frame& frame, const Reply& reply) {
+  const bool compact = frame.is<wire::CompactTable>();
+  if (!compact && !frame.is<wire::FlushTable>()) return false;
+  const std::string table =
+      compact ? frame.as<wire::CompactTable>().table : frame.as<wire::FlushTable>().table;
+  cluster::flush_table(*node.cluster, table, compact,
+                       [&](uint64_t done, uint64_t total) { reply.send(wire::WorkProgress{done, total}); });
+  reply.send(wire::Done{});
+  return true;
+}
+
 }  // namespace
 
+std::vector<std::string> check_files(storage::Store& store, const catalog::Snapshots& snapshots) {
+  std::vector<std::string> faults = store.check();
+  std::ranges::move(snapshots.check(), std::back_inserter(faults));
+  return faults;
+}
+
 bool inform(const Node& node, const wire::Frame& frame, const Reply& reply) {
+  if (node.cluster != nullptr && (frame.is<wire::DescribeTable>() || frame.is<wire::GetStatus>()))
+    return false;
   return answer_one_of<wire::DescribeTable, wire::ListTables, wire::ListJobs, wire::GetStatus>(node, frame,
                                                                                                reply);
 }
 
 void administer(const Node& node, const wire::Frame& frame, const Reply& reply) {
   using namespace wire;
-  if (!answer_one_of<CreateTable, AlterTable, SplitTable, SetTableEnabled, DropTable, TruncateTable,
-                     CreateSnapshot, ListSnapshots, RestoreSnapshot, CloneSnapshot, ExportSnapshot,
-                     ImportSnapshot, DropSnapshot, CheckStore, ListPlugins, DeployPlugin, DetachJob,
-                     ReadJobLog, Grant, Revoke, ListGrants, ListAddresses>(node, frame, reply)) {
+  if (node.cluster != nullptr && flush_in_cluster(node, frame, reply)) return;
+  if (!answer_one_of<DescribeTable, GetStatus, GetClusterStatus, DrainNode, CreateTable, AlterTable,
+                     SplitTable, SetTableEnabled, DropTable, TruncateTable, CreateSnapshot, ListSnapshots,
+                     RestoreSnapshot, CloneSnapshot, ExportSnapshot, ImportSnapshot, DropSnapshot, CheckStore,
+                     ListPlugins, DeployPlugin, DetachJob, ReadJobLog, Grant, Revoke, ListGrants,
+                     ListAddresses>(node, frame, reply)) {
     throw Error(ErrorCode::invalid, "unknown type of message " + quote(frame.type()));
   }
 }

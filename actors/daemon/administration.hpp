@@ -6,6 +6,9 @@
 
 namespace rowmill::actors {
 
+// Verifies this node's files. Returns a line for each bad one.
+std::vector<std::string> check_files(storage::Store& store, const catalog::Snapshots& snapshots);
+
 // Answers a request that needs nothing but memory. Returns false if `frame` is not one.
 bool inform(const Node& node, const wire::Frame& frame, const Reply& reply);
 

@@ -16,8 +16,12 @@
 
 #include "actors/catalog/local_catalog.hpp"
 #include "actors/cluster/cluster.hpp"
+#include "actors/cluster/cluster_snapshots.hpp"
 #include "actors/cluster/identity.hpp"
+#include "actors/cluster/reads.hpp"
+#include "actors/cluster/survey.hpp"
 #include "actors/daemon/access.hpp"
+#include "actors/daemon/administration.hpp"
 #include "actors/daemon/job_files.hpp"
 #include "actors/daemon/log.hpp"
 #include "actors/gateway/listener.hpp"
@@ -148,12 +152,16 @@ class Tables {
     if (!is_clustered(config)) {
       local_coordinator_.emplace(Environment::system(), folder / "catalog");
       local_catalog_.emplace(Environment::system(), *local_coordinator_, store);
+      snapshots_ = std::make_unique<catalog::Snapshots>(folder / "snapshots", *local_catalog_, store);
       return;
     }
     // The wait for etcd can be interrupted.
     ::pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
     cluster_ = std::make_unique<cluster::Cluster>(config, folder, store);
     ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+    snapshots_ = std::make_unique<cluster::ClusterSnapshots>(folder / "snapshots", *cluster_);
+    reads_ = std::make_unique<cluster::Reads>(*cluster_, config.cores);
+    cluster::serve_surveys(*cluster_, [&] { return check_files(store, *snapshots_); });
   }
 
   static bool is_clustered(const Config& config) { return !config.network.etcd.endpoints.empty(); }
@@ -163,11 +171,15 @@ class Tables {
     return cluster_ ? static_cast<Coordinator&>(cluster_->mirror()) : *local_coordinator_;
   }
   catalog::Catalog& catalog() { return cluster_ ? cluster_->catalog() : *local_catalog_; }
+  catalog::Snapshots& snapshots() { return *snapshots_; }
+  cluster::Reads* reads() { return reads_.get(); }
 
  private:
   std::optional<LocalCoordinator> local_coordinator_;
   std::optional<catalog::LocalCatalog> local_catalog_;
-  std::unique_ptr<cluster::Cluster> cluster_;
+  std::unique_ptr<catalog::Snapshots> snapshots_;
+  std::unique_ptr<cluster::Reads> reads_;
+  std::unique_ptr<cluster::Cluster> cluster_;  // it stops before what it calls is destroyed
 };
 
 void serve(const Config& config, bool on_demand) {
@@ -200,7 +212,7 @@ void serve(const Config& config, bool on_demand) {
   Tables tables(config, folder.path(), store, signals);
   Coordinator& coordinator = tables.coordinator();
   catalog::Catalog& catalog = tables.catalog();
-  catalog::Snapshots snapshots(folder.path() / "snapshots", catalog, store);
+  catalog::Snapshots& snapshots = tables.snapshots();
   loader::PluginIndex plugins({folder.path() / "plugins", bundled_plugin_folder()},
                               folder.run_folder() / "plugins");
   JobHistory history(folder.path(), [&](storage::CommitId commit) { return catalog.was_decided(commit); });
@@ -218,7 +230,7 @@ void serve(const Config& config, bool on_demand) {
   for (auto& [name, listener] : listeners)
     gateways.emplace_back(name, config.gateways.at(name), std::move(listener), folder.path(), plugins);
   run_actors({config, folder, transport, store, coordinator, catalog, snapshots, plugins, workers, history,
-              on_demand, tables.cluster()},
+              on_demand, tables.cluster(), tables.reads()},
              access, signals);
   log_info("stopped");
 }

@@ -12,7 +12,8 @@
 
 namespace rowmill::cluster {
 class Cluster;
-}
+class Reads;
+}  // namespace rowmill::cluster
 
 namespace rowmill::actors {
 
@@ -30,6 +31,7 @@ struct Node {
   JobHistory& history;
   bool on_demand;
   cluster::Cluster* cluster = nullptr;  // null for a store on one machine
+  cluster::Reads* reads = nullptr;      // the same
 };
 
 }  // namespace rowmill::actors

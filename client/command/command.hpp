@@ -66,6 +66,7 @@ std::vector<Command> exchange_commands();
 std::vector<Command> job_commands();
 std::vector<Command> plugin_commands();
 std::vector<Command> node_commands();
+std::vector<Command> status_commands();
 std::vector<Command> key_commands();
 
 }  // namespace rowmill::command

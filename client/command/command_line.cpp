@@ -167,7 +167,7 @@ const std::vector<Command>& commands() {
   static const std::vector<Command> all = [] {
     std::vector<Command> joined;
     for (const auto group : {table_commands, row_commands, snapshot_commands, exchange_commands, job_commands,
-                             plugin_commands, node_commands, key_commands}) {
+                             plugin_commands, node_commands, status_commands, key_commands}) {
       std::ranges::move(group(), std::back_inserter(joined));
     }
     return joined;

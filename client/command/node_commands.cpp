@@ -30,8 +30,6 @@ constexpr Parameter serve_options[] = {
     {"--thrift-max-message", "SIZE", "The largest Thrift message; 64M by default"},
     {"--thrift-max-connections", "N", "How many Thrift connections may be open; 1000 by default"},
     {"--thrift-max-scanners", "N", "How many Thrift scanners may be open; 1000 by default"}};
-constexpr Parameter status_options[] = {
-    {"--wait-healthy", "", "Return once every region is in sync, which on one node is at once"}};
 
 [[noreturn]] void become(std::vector<std::string> words) {
   std::vector<char*> pointers(words.size() + 1);
@@ -87,14 +85,6 @@ void check(Invocation& call) {
   throw Error(ErrorCode::damaged, verdict);
 }
 
-void status(Invocation& call) {
-  const wire::NodeStatus node = call.store.client().status();
-  call.output.item({"version", "folder", "pid", "on_demand", "uptime_milliseconds", "tables", "regions",
-                    "segment_bytes", "memtable_bytes", "running_jobs"},
-                   {node.version, node.folder, node.pid, node.on_demand, node.uptime_milliseconds,
-                    node.tables, node.regions, node.segment_bytes, node.memtable_bytes, node.running_jobs});
-}
-
 }  // namespace
 
 std::vector<Command> node_commands() {
@@ -112,7 +102,6 @@ std::vector<Command> node_commands() {
        {},
        true},
       {"check", "Verify every checksum, and print each damaged file", "", check},
-      {"status", "Show the daemon and the size of its store", "--format jsonl", status, {status_options}},
   };
 }
 

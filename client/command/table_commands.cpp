@@ -144,12 +144,22 @@ void describe(Invocation& call) {
 
 void regions(Invocation& call) {
   const Escaping escaping = call.output.style().escaping();
+  const std::vector<wire::RegionInfo> regions = call.table().describe().regions;
+  const bool in_cluster = !regions.front().replicas.empty();
+  const auto list = [](const std::vector<std::string>& nodes) {
+    return Value::list({nodes.begin(), nodes.end()});
+  };
   std::vector<Item> items;
-  for (const wire::RegionInfo& region : call.table().describe().regions) {
-    items.push_back({region.id, Value(region.range.start, escaping), Value(region.range.stop, escaping),
-                     region.segments, region.segment_bytes, region.memtable_bytes});
+  for (const wire::RegionInfo& region : regions) {
+    Item& item = items.emplace_back(Item{region.id, Value(region.range.start, escaping),
+                                         Value(region.range.stop, escaping), region.segments,
+                                         region.segment_bytes, region.memtable_bytes});
+    if (in_cluster) item.insert(item.end(), {region.primary, list(region.in_sync), list(region.replicas)});
   }
-  call.output.items({"region", "start", "stop", "segments", "segment_bytes", "memtable_bytes"}, items);
+  std::vector<std::string_view> names{"region",   "start",         "stop",
+                                      "segments", "segment_bytes", "memtable_bytes"};
+  if (in_cluster) names.insert(names.end(), {"primary", "in_sync", "replicas"});
+  call.output.items(names, items);
 }
 
 void disable(Invocation& call) {
@@ -203,7 +213,11 @@ std::vector<Command> table_commands() {
        exists,
        {table_parameter}},
       {"describe", "Show a table's families and column types", "people", describe, {table_parameter}},
-      {"regions", "Show a table's key ranges and their sizes", "people", regions, {table_parameter}},
+      {"regions",
+       "Show a table's key ranges, their sizes and their nodes",
+       "people",
+       regions,
+       {table_parameter}},
       {"split", "Split a table's regions", "people m", split, {table_parameter, split_parameters}},
       {"disable", "Refuse reads and writes of a table", "people", disable, {table_parameter}},
       {"enable", "Allow reads and writes of a table again", "people", enable, {table_parameter}},
