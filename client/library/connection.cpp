@@ -27,6 +27,8 @@ constexpr auto longest_pause = 500ms;
 // For the answer to a probe: if another node can take over all that is in flight, and if not.
 constexpr auto short_patience = 2s;
 constexpr auto long_patience = 15s;
+// Nodes may join while a session lasts.
+constexpr auto address_lifetime = 5s;
 constexpr long glance_milliseconds = 100;
 
 bool is_progress(const wire::Frame& frame) {
@@ -203,6 +205,9 @@ class Connection::State {
       recover();
       if (link_->lost() && now() - began > failover_patience) throw Error(ErrorCode::unavailable, trouble_);
     }
+    if (began - addresses_asked_ < address_lifetime) return;
+    addresses_asked_ = began;
+    link_->send(next_id(), wire::ListAddresses{});
   }
 
   // Throws, having failed every request, if no daemon can be had. Over TCP it may return with the link still
@@ -297,6 +302,8 @@ class Connection::State {
       for (auto later = unanswered_.upper_bound(frame->as<wire::Closing>().last_request);
            later != unanswered_.end(); ++later)
         later->second.is_refused = later->second.recovery != Recovery::session;
+    } else if (request == unanswered_.end() && nodes_ && frame->is<wire::Addresses>()) {
+      nodes_->learn(frame->as<wire::Addresses>());
     } else if (request == unanswered_.end()) {
       discard(std::move(*frame));
     } else if (!is_progress(*frame)) {
@@ -368,6 +375,7 @@ class Connection::State {
   std::string trouble_;      // why the link was or will have been lost, if that is known
   bool is_leaving_ = false;  // the link's node is to be left
   bool has_left_ = false;    // the node before it was
+  std::chrono::milliseconds addresses_asked_ = now();
   std::chrono::milliseconds last_move_{};
   std::chrono::milliseconds pause_{};  // before the next move
   uint64_t last_id_ = 0;

@@ -8,7 +8,6 @@
 #include <list>
 
 #include "kernel/base/random.hpp"
-#include "kernel/wire/access_messages.hpp"
 
 namespace rowmill::client {
 namespace {
@@ -68,6 +67,8 @@ Nodes::Nodes(const Remote& remote)
 }
 
 std::unique_ptr<Link> Nodes::reach(zmq::context_t& context, uint64_t id) {
+  if (const auto last = std::ranges::find(addresses_, current_); last != addresses_.end())
+    std::ranges::rotate(addresses_, last + 1);
   std::list<Attempt> attempts;
   std::vector<std::string> reasons;
   bool is_denied = false;
@@ -86,7 +87,7 @@ std::unique_ptr<Link> Nodes::reach(zmq::context_t& context, uint64_t id) {
     for (auto attempt = attempts.begin(); attempt != attempts.end();) {
       try {
         if (hear(*attempt)) {
-          std::ranges::rotate(addresses_, std::ranges::find(addresses_, attempt->address) + 1);
+          current_ = attempt->address;
           return std::move(attempt->link);
         }
         ++attempt;
@@ -103,6 +104,13 @@ std::unique_ptr<Link> Nodes::reach(zmq::context_t& context, uint64_t id) {
               fmt::format("cannot connect to {}", fmt::join(reasons, "; nor to ")));
 }
 
+void Nodes::learn(const wire::Addresses& known) {
+  is_cluster_ = !known.nodes.empty();
+  for (const std::string& address : known.nodes) {
+    if (std::ranges::count(addresses_, address) == 0) addresses_.push_back(address);
+  }
+}
+
 bool Nodes::hear(Attempt& attempt) {
   while (const std::optional<wire::Frame> frame = attempt.link->receive()) {
     has_been_reached_ = true;
@@ -111,11 +119,7 @@ bool Nodes::hear(Attempt& attempt) {
       const auto failure = frame->as<wire::Failure>();
       throw Error(failure.code, failure.message);
     }
-    if (!frame->is<wire::Addresses>()) continue;
-    for (std::string& address : frame->as<wire::Addresses>().nodes) {
-      is_cluster_ = true;
-      if (std::ranges::count(addresses_, address) == 0) addresses_.push_back(std::move(address));
-    }
+    if (frame->is<wire::Addresses>()) learn(frame->as<wire::Addresses>());
   }
   if (attempt.link->lost()) throw explain(attempt.link->ending(), key_file_);
   if (Clock::now() - attempt.began >= greeting_patience)

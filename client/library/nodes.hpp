@@ -6,6 +6,7 @@
 
 #include "client/library/link.hpp"
 #include "client/library/remote.hpp"
+#include "kernel/wire/access_messages.hpp"
 
 namespace rowmill::client {
 
@@ -20,8 +21,10 @@ class Nodes {
   // `id + 1`. Throws `denied` or `unavailable`, with each node's reason, within a few seconds.
   std::unique_ptr<Link> reach(zmq::context_t& context, uint64_t id);
 
+  void learn(const wire::Addresses& known);
+
   // The address that reach() last returned a link to.
-  const std::string& current() const { return addresses_.back(); }
+  const std::string& current() const { return current_; }
   bool is_cluster() const { return is_cluster_; }
 
  private:
@@ -33,7 +36,8 @@ class Nodes {
   std::string key_file_;
   wire::Keys keys_;
   uint64_t client_id_;
-  std::vector<std::string> addresses_;  // in the order of the next reach()
+  std::vector<std::string> addresses_;
+  std::string current_;
   bool is_cluster_ = false;
   bool has_been_reached_ = false;
 };

@@ -39,6 +39,8 @@ _LONGEST_PAUSE_SECONDS = 0.5
 # For the answer to a probe: if another node can take over all that is in flight, and if not.
 _SHORT_PATIENCE_SECONDS = 2.0
 _LONG_PATIENCE_SECONDS = 15.0
+# Nodes may join while a session lasts.
+_ADDRESS_SECONDS = 5.0
 _SENT_AGAIN_TO_A_CLUSTER = (wire.RunJob, wire.DetachJob)
 
 CLOSED = "the store has been closed"
@@ -100,6 +102,7 @@ class Connection:
         self._trouble = ""  # why the link was or will have been lost
         self._is_leaving = False  # the link's node is to be left
         self._last_move = self._pause = 0.0
+        self._addresses_asked = _now()
         self._client = secrets.randbits(63) + 1
         self._process = os.getpid()
         self._context: zmq.Context[zmq.Socket[bytes]] = zmq.Context()
@@ -277,6 +280,9 @@ class Connection:
             self._recover()
             if self._link.lost and _now() > deadline:
                 raise UnavailableError(self._trouble)
+        if self._nodes and _now() > self._addresses_asked + _ADDRESS_SECONDS:
+            self._addresses_asked = _now()
+            self._link.send(encode(self._next_id(), wire.ListAddresses()))
 
     def _leave_node(self, reason: str) -> None:
         """The link is kept until it has answered what no other node can."""
@@ -298,6 +304,8 @@ class Connection:
             for each in list(self._unanswered.values()):
                 each.is_refused |= each.id > message.last_request and each.recovery is not Recovery.SESSION
         elif pending is None:
+            if isinstance(message, wire.Addresses) and self._nodes:
+                self._nodes.learn(message)
             if isinstance(message, wire.Page) and message.scanner:
                 self._unwanted_scanners.append(message.scanner)
         elif isinstance(message, wire.Failure):

@@ -48,7 +48,8 @@ def checked_addresses(joined: str) -> list[str]:
 
 class Nodes:
     def __init__(self, addresses: Iterable[str], key_file: Path) -> None:
-        self.addresses = list(dict.fromkeys(addresses))  # in the order of the next `reach`
+        self.addresses = list(dict.fromkeys(addresses))
+        self._current = ""
         self.is_cluster = False
         self._key_file = key_file
         self._keys = read_keys(key_file)
@@ -60,6 +61,8 @@ class Nodes:
         They are dialled in turn, starting after the last one that was used, and a slow one does not hold up
         the next. Uses `request_id` and the one after it.
         """
+        after = self.addresses.index(self._current) + 1 if self._current else 0
+        self.addresses = self.addresses[after:] + self.addresses[:after]
         attempts: dict[Link, float] = {}  # with when each began
         failures: dict[str, Error] = {}
         try:
@@ -78,8 +81,7 @@ class Nodes:
                 for link, began in list(attempts.items()):
                     try:
                         if self._hear(link, began):
-                            after = self.addresses.index(link.endpoint) + 1
-                            self.addresses = self.addresses[after:] + self.addresses[:after]
+                            self._current = link.endpoint
                             del attempts[link]
                             return link
                     except Error as failure:
@@ -98,6 +100,10 @@ class Nodes:
             "cannot connect to " + "; nor to ".join(f"{node}: {why}" for node, why in failures.items())
         )
 
+    def learn(self, known: wire.Addresses) -> None:
+        self.is_cluster = bool(known.nodes)
+        self.addresses = list(dict.fromkeys(self.addresses + known.nodes))
+
     def _hear(self, link: Link, began: float) -> bool:
         """True once the node has opened the session. Raises why it will not."""
         for _, message in link.received():
@@ -107,8 +113,7 @@ class Nodes:
             if isinstance(message, wire.Failure):
                 raise error_of(message.code, message.message)
             if isinstance(message, wire.Addresses):
-                self.is_cluster = bool(message.nodes)
-                self.addresses = list(dict.fromkeys(self.addresses + message.nodes))
+                self.learn(message)
         if link.lost:
             raise self._explain(link.ending)
         if time.monotonic() >= began + _GREETING_SECONDS:
