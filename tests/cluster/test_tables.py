@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
 import pytest
+
 import rowmill
 from conftest import StartCluster
-
 from harness.cluster import ROWMILL, Cluster, Node
 from harness.commands import BenchError
 from harness.processes import wait_for
@@ -41,7 +41,9 @@ def test_a_store_of_one_machine_becomes_a_cluster(start_cluster: StartCluster) -
     first = cluster.add_node(start=False)
 
     def alone(*words: str) -> "subprocess.CompletedProcess[str]":
-        return subprocess.run([ROWMILL, "--data", first.data, *words], capture_output=True, text=True, check=False)
+        return subprocess.run(
+            [ROWMILL, "--data", first.data, *words], capture_output=True, text=True, check=False
+        )
 
     for words in (
         "create t f --versions 2 --splits m",
@@ -60,7 +62,8 @@ def test_a_store_of_one_machine_becomes_a_cluster(start_cluster: StartCluster) -
     first.start()
     assert cluster.run(*scan).stdout == before
     cluster.add_node()
-    cluster.add_node()
+    third = cluster.add_node()
+    wait_for("the snapshot to spread", lambda: third.run("snapshot", "list").stdout)
     cluster.wait_healthy()
     first.stop()
     assert "is a node of a cluster" in alone("list").stderr
@@ -136,7 +139,10 @@ def test_writes_in_flight_keep_their_order_through_splits_and_failovers(start_cl
     enough = Event()
 
     def write() -> int:
-        with connect(cluster) as store, store.table("t").batch(request_bytes=200, bytes_in_flight=40_000) as batch:
+        with (
+            connect(cluster) as store,
+            store.table("t").batch(request_bytes=200, bytes_in_flight=40_000) as batch,
+        ):
             number = 0
             while not enough.is_set():
                 number += 1
@@ -168,7 +174,10 @@ def test_writes_in_flight_keep_their_order_through_splits_and_failovers(start_cl
 
 def test_regions_split_and_spread_by_themselves_and_outlive_a_power_cut(start_cluster: StartCluster) -> None:
     cluster = start_cluster(settings={"region-size": "128K", "memtable-size": "256K"})
-    values = {f"{number * 7919 % 10007:05}": f"{hash((number, 1)):x}{hash((number, 2)):x}" * 3 for number in range(10000)}
+    values = {
+        f"{number * 7919 % 10007:05}": f"{hash((number, 1)):x}{hash((number, 2)):x}" * 3
+        for number in range(10000)
+    }
     with connect(cluster) as store, store.create_table("t", ["f"]).batch() as batch:
         for row, value in values.items():
             batch.put(row, {"f:x": value})
@@ -183,7 +192,9 @@ def test_regions_split_and_spread_by_themselves_and_outlive_a_power_cut(start_cl
     for node in cluster.nodes:
         node.kill()
     cluster.revive()
-    assert cluster.run("scan", "t").stdout == "".join(f"{row}\tf:x\t{values[row]}\n" for row in sorted(values))
+    assert cluster.run("scan", "t").stdout == "".join(
+        f"{row}\tf:x\t{values[row]}\n" for row in sorted(values)
+    )
 
     cluster.run("disable", "t")
     cluster.run("drop", "t")
@@ -191,7 +202,9 @@ def test_regions_split_and_spread_by_themselves_and_outlive_a_power_cut(start_cl
 
 
 def test_one_of_many_who_create_a_table_at_once_succeeds(cluster: Cluster) -> None:
-    tries = [cluster.spawn("create", "race", "f", "--splits", "a,b", via=[node]) for node in cluster.nodes * 3]
+    tries = [
+        cluster.spawn("create", "race", "f", "--splits", "a,b", via=[node]) for node in cluster.nodes * 3
+    ]
     errors = [attempt.communicate()[1] for attempt in tries]
     assert sum("already exists" in error for error in errors) == len(tries) - 1, errors
     assert cluster.run("list").stdout == "race\n"
