@@ -177,6 +177,10 @@ class Cluster:
     def node_at(self, address: str) -> Node:
         return next(node for node in self.nodes if node.address == address)
 
+    def primaries(self, table: str) -> list[Node]:
+        """Of each region, in key order."""
+        return [self.node_at(region["primary"]) for region in self.records("regions", table)]
+
     def etcd_leader(self) -> EtcdMember:
         running = [member for member in self.etcd if member.is_started and not member.is_paused]
         return wait_for("etcd's leader", lambda: next(filter(EtcdMember.is_leader, running), None))

@@ -3,3 +3,6 @@ list(TRANSFORM topics REPLACE "^test_(.*)\\.py$" "\\1")
 foreach(topic ${topics})
   rowmill_python_test(Cluster.${topic} test_${topic}.py -rs)
 endforeach()
+# Seven servers and their clients fill the cores.
+set_tests_properties(Cluster.failover Cluster.nemesis PROPERTIES RUN_SERIAL ON)
+rowmill_plugin(verify-links TEST SOURCES plugins/verify_links.cpp)
