@@ -11,7 +11,21 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
-from harness import export, hbase, lived_in, memory, peer, report, store, streaming, tools, workers
+from harness import (
+    export,
+    failover,
+    hbase,
+    lived_in,
+    memory,
+    peer,
+    replication,
+    report,
+    spread_jobs,
+    store,
+    streaming,
+    tools,
+    workers,
+)
 from harness.commands import ROOT, BenchError, execute
 from harness.engines import ROWMILL
 from harness.workloads import INPUTS, JOBS, Workload, generate
@@ -22,6 +36,7 @@ JOB_SECTIONS: dict[str, Callable[[list[Workload], int, Path], str]] = {
     "workers": workers.measure,
     "lived-in": lived_in.measure,
     "memory": memory.measure,
+    "cluster-jobs": spread_jobs.measure,
 }
 TOOL_SECTIONS = {
     "join": tools.join,
@@ -30,14 +45,21 @@ TOOL_SECTIONS = {
     "export": export.measure,
     "streaming": streaming.measure,
 }
-STORE_SECTIONS = {"ycsb": store.ycsb, "store": store.rates, "shapes": store.shapes}
+STORE_SECTIONS = {
+    "ycsb": store.ycsb,
+    "store": store.rates,
+    "shapes": store.shapes,
+    "replication": replication.measure,
+    "failover": failover.measure,
+}
+CLUSTER_SECTIONS = ["cluster-jobs", "replication", "failover"]
 SECTIONS = [*JOB_SECTIONS, *TOOL_SECTIONS, *STORE_SECTIONS]
 JOB_ROWS = 10_000_000
 RUNS = 5
 
 
 def parse_arguments() -> argparse.Namespace:
-    names = [*(job.name for job in JOBS), *SECTIONS, "all", "hbase"]
+    names = [*(job.name for job in JOBS), *SECTIONS, "cluster", "all", "hbase"]
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument(
         "names",
@@ -60,6 +82,8 @@ def parse_arguments() -> argparse.Namespace:
     for option, least in {"rows": 100, "keys": 1, "seed": 0, "runs": 1, "seconds": 0.1}.items():
         if (value := getattr(arguments, option)) is not None and value < least:
             parser.error(f"--{option} must be at least {least}")
+    if "cluster" in arguments.names:
+        arguments.names += CLUSTER_SECTIONS
     if arguments.runs is None:
         arguments.runs = hbase.RUNS if "hbase" in arguments.names else RUNS
     return arguments

@@ -181,6 +181,9 @@ class Cluster:
         """Of each region, in key order."""
         return [self.node_at(region["primary"]) for region in self.records("regions", table)]
 
+    def master(self) -> Node:
+        return self.node_at(next(line["node"] for line in self.records("status") if line.get("master")))
+
     def etcd_leader(self) -> EtcdMember:
         running = [member for member in self.etcd if member.is_started and not member.is_paused]
         return wait_for("etcd's leader", lambda: next(filter(EtcdMember.is_leader, running), None))
@@ -247,6 +250,10 @@ class Cluster:
     def records(self, *words: Word, **options: Any) -> list[Any]:  # noqa: ANN401
         """What the command prints with --format jsonl."""
         return list(map(json.loads, self.run(*words, "--format", "jsonl", **options).stdout.splitlines()))
+
+    def cpu_seconds(self) -> float:
+        """Of the nodes and their workers."""
+        return sum(node.cpu_seconds() for node in self.nodes)
 
     def check(self) -> None:
         """Raises if a server has ended unasked, or a sanitizer has reported, since the last call."""

@@ -23,6 +23,8 @@ struct Options {
 
 void run_ycsb(const Options& options);
 void run_rates(const Options& options);
+// On an empty table. `store` may also be tcp://HOST:PORT, with the keys that ROWMILL_KEYS names.
+void run_replication(const Options& options);
 void run_shape(std::string_view shape, const Options& options);
 // On the table that run_shape left.
 void run_first_get(std::string_view shape, const Options& options);

@@ -7,7 +7,7 @@ int main(int count, char** words) try {
   const std::vector<std::string> arguments(words + 1, words + count);
   if (arguments.size() < 5) {
     throw std::invalid_argument(
-        "usage: store-bench STORE SIZE SEED SECONDS ycsb|rates|shape NAME|first-get NAME");
+        "usage: store-bench STORE SIZE SEED SECONDS ycsb|rates|replication|shape NAME|first-get NAME");
   }
   const Options options{arguments[0], std::stoull(arguments[1]), std::stoull(arguments[2]),
                         std::stod(arguments[3])};
@@ -16,6 +16,8 @@ int main(int count, char** words) try {
     run_ycsb(options);
   } else if (benchmark == "rates") {
     run_rates(options);
+  } else if (benchmark == "replication") {
+    run_replication(options);
   } else if (benchmark == "shape") {
     run_shape(arguments.back(), options);
   } else if (benchmark == "first-get") {

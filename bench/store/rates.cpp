@@ -1,4 +1,4 @@
-// Batched puts, pipelined gets, and a lone get beside a bare round trip.
+// Batched and single puts, pipelined gets, and a lone get beside a bare round trip.
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -15,6 +15,7 @@ namespace rowmill::bench {
 namespace {
 
 constexpr size_t gets_in_flight = 256;
+constexpr size_t puts_in_flight = 128;
 constexpr int calls_per_turn = 500;
 
 // A process that sends each message back, over the daemon's kind of socket. Make it before any thread.
@@ -57,6 +58,23 @@ void time_puts(client::Table table, uint64_t rows) {
   }
   writer.flush();
   report("puts", static_cast<double>(rows) / watch.seconds());
+}
+
+// Of one new row each, from `row` on. Returns the row after the last.
+uint64_t time_single_puts(client::Table& table, std::string_view name, size_t at_once, uint64_t row,
+                          const Options& options) {
+  std::deque<client::Pending<wire::Done>> in_flight;
+  const uint64_t first = row;
+  const Stopwatch watch;
+  for (; watch.seconds() < options.seconds; ++row) {
+    in_flight.push_back(table.write({client::one_put(hashed_key(row), family, "q", value_of({row}))}));
+    if (in_flight.size() < at_once) continue;
+    in_flight.front().wait();
+    in_flight.pop_front();
+  }
+  for (auto& put : in_flight) put.wait();
+  report(name, static_cast<double>(row - first) / watch.seconds());
+  return row;
 }
 
 void time_pipelined_gets(client::Table& table, const Options& options, std::mt19937_64& random) {
@@ -115,6 +133,22 @@ void run_rates(const Options& options) {
   std::mt19937_64 random(options.seed);
   time_pipelined_gets(table, options, random);
   time_lone_gets(table, folder.endpoint("echo"), options, random);
+}
+
+void run_replication(const Options& options) {
+  const char* keys = std::getenv("ROWMILL_KEYS");
+  client::Client client = options.store.string().starts_with("tcp://") && keys != nullptr
+                              ? client::Client(client::Remote{{options.store.string()}, keys})
+                              : client::Client(options.store);
+  client::Table table = client.table(table_name);
+  time_puts(table, options.size);
+  table.flush();
+  uint64_t rows = time_single_puts(table, "pipelined puts", puts_in_flight, options.size, options);
+  rows = time_single_puts(table, "lone puts", 1, rows, options);
+  table.flush();
+  expect(table.count() == rows, "the table has lost or gained rows");
+  std::mt19937_64 random(options.seed);
+  time_pipelined_gets(table, options, random);
 }
 
 }  // namespace rowmill::bench

@@ -101,7 +101,7 @@ class Nemesis:
         victim.kill()
         self._cluster.revive()
         draining.communicate(timeout=PATIENCE)
-        self.replace(others[0], [])
+        self._cluster.run("drain", others[0].address, "--cancel")
 
     def flush_and_compact(self, *_: object) -> None:
         for table in self._tables:
