@@ -26,8 +26,10 @@ void* find_in_curl(const char* name) {
 }
 
 struct Curl {
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name
 #define ROWMILL_CURL(name) \
   decltype(&::curl_##name) name = reinterpret_cast<decltype(&::curl_##name)>(find_in_curl("curl_" #name))
+  // NOLINTEND(bugprone-macro-parentheses)
   ROWMILL_CURL(global_init);
   ROWMILL_CURL(easy_init);
   ROWMILL_CURL(easy_setopt);
