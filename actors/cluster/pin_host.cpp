@@ -15,7 +15,7 @@ struct PinHost::Kept {
 };
 
 PinHost::PinHost(Cluster& cluster, size_t cores)
-    : cluster_(cluster), spare_readers_(std::max<size_t>(cores, 2)) {
+    : cluster_(cluster), short_work_(cluster.pool(), std::max<size_t>(cores, 2)) {
   std::filesystem::remove_all(CopyFolder::parent_in(cluster.folder()));
   Peers& peers = cluster.peers();
   peers.serve<ReadAtOnce>([this](ReadAtOnce asked, const Answer& answer) {
@@ -42,7 +42,7 @@ void PinHost::read_at_once(ReadAtOnce asked, PageCompletion done) {
   cluster_.pin(asked.pin, [this, request = std::move(asked.request), done = std::move(done)](
                               std::optional<Error> failure, catalog::SnapshotPtr snapshot) mutable {
     if (failure) return done({std::move(failure)});
-    queue_short_read([request = std::move(request), done = std::move(done), snapshot = std::move(snapshot)] {
+    short_work_.post([request = std::move(request), done = std::move(done), snapshot = std::move(snapshot)] {
       Outcome<PartPage> outcome;
       outcome.failure = storage::attempt([&] {
         actors::Pager pager(snapshot, request);
@@ -109,7 +109,7 @@ void PinHost::drop(uint64_t id) {
   std::unique_lock lock(mutex_);
   auto entry = kept_.extract(id);
   lock.unlock();
-  if (entry) queue_short_read([kept = std::move(entry.mapped())]() mutable { kept.reset(); });
+  if (entry) short_work_.post([kept = std::move(entry.mapped())]() mutable { kept.reset(); });
 }
 
 void PinHost::drop_orphans(const View& view) {
@@ -122,28 +122,6 @@ void PinHost::drop_orphans(const View& view) {
     }
   }
   for (const uint64_t id : orphans) drop(id);
-}
-
-void PinHost::queue_short_read(std::function<void()> read) {
-  {
-    const std::lock_guard lock(mutex_);
-    short_reads_.push_back(std::move(read));
-    if (spare_readers_ == 0) return;
-    --spare_readers_;
-  }
-  cluster_.pool().post([this] { do_short_reads(); });
-}
-
-void PinHost::do_short_reads() {
-  std::unique_lock lock(mutex_);
-  while (!short_reads_.empty()) {
-    std::function<void()> read = std::move(short_reads_.front());
-    short_reads_.pop_front();
-    lock.unlock();
-    storage::attempt(std::exchange(read, nullptr));
-    lock.lock();
-  }
-  ++spare_readers_;
 }
 
 }  // namespace rowmill::cluster

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <deque>
 #include <map>
 #include <mutex>
 
 #include "actors/cluster/cluster.hpp"
 #include "actors/cluster/read_messages.hpp"
+#include "actors/cluster/task_queue.hpp"
 
 namespace rowmill::cluster {
 
@@ -29,14 +29,11 @@ class PinHost {
   std::shared_ptr<Kept> find(uint64_t id);
   void drop(uint64_t id);
   void drop_orphans(const View& view);
-  void queue_short_read(std::function<void()> read);
-  void do_short_reads();
 
   Cluster& cluster_;
   std::mutex mutex_;
   std::map<uint64_t, std::shared_ptr<Kept>> kept_;
-  std::deque<std::function<void()>> short_reads_;
-  size_t spare_readers_;  // so that a burst of gets does not start a thread each
+  TaskQueue short_work_;
 };
 
 }  // namespace rowmill::cluster

@@ -18,6 +18,8 @@ using catalog::TablePtr;
 
 // A node counts its regions in this many requests at most, so that there is progress to show.
 constexpr size_t count_steps = 20;
+// That wait at one time for their first page, on a thread each.
+constexpr size_t most_patient_scans = 256;
 
 TablePtr readable_table(Cluster& cluster, const View& view, const wire::Scan& request) {
   TablePtr table = table_named(cluster, view, request.table);
@@ -191,7 +193,9 @@ struct Reads::Task {
 };
 
 Reads::Reads(Cluster& cluster, size_t cores)
-    : cluster_(cluster), host_(std::make_unique<PinHost>(cluster, cores)) {}
+    : cluster_(cluster),
+      host_(std::make_unique<PinHost>(cluster, cores)),
+      patient_scans_(std::make_unique<TaskQueue>(cluster.pool(), most_patient_scans)) {}
 
 Reads::~Reads() = default;
 
@@ -241,7 +245,7 @@ bool Reads::try_at_once(const std::shared_ptr<const Task>& task) {
 }
 
 void Reads::scan_with_patience(std::shared_ptr<const Task> task) {
-  cluster_.pool().post([this, task = std::move(task)] {
+  patient_scans_->post([this, task = std::move(task)] {
     const wire::Scan& request = task->request;
     task->reply.guard([&] {
       std::shared_ptr<TableScan> pages;

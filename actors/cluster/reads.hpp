@@ -12,6 +12,7 @@ namespace rowmill::cluster {
 
 class Cluster;
 class PinHost;
+class TaskQueue;
 struct View;
 
 // The table that a client means. Throws `unavailable` if there is none but the view may be old.
@@ -46,6 +47,7 @@ class Reads {
 
   Cluster& cluster_;
   std::unique_ptr<PinHost> host_;
+  std::unique_ptr<TaskQueue> patient_scans_;
 };
 
 }  // namespace rowmill::cluster

@@ -49,39 +49,36 @@ std::vector<std::string> names_of(const View& view, const std::vector<NodeId>& n
   return names;
 }
 
-// Asks each node for its regions at once, and notes those that answer no longer.
-void add_sizes(Cluster& cluster, const std::map<NodeId, MeasureRegions>& questions, RegionSizes& sizes,
-               std::set<NodeId>& lost) {
+// Asks the first of each region's primary and other in-sync replicas that is not `slow`, and adds to that.
+void add_sizes(Cluster& cluster, const View& view, std::span<const catalog::TablePtr> tables,
+               std::chrono::milliseconds patience, std::set<NodeId>& slow, RegionSizes& sizes) {
+  std::map<NodeId, MeasureRegions> questions;
+  for (const catalog::TablePtr& table : tables) {
+    for (const RegionId region : table->region_ids()) {
+      const Placement* placement = view.placement(region);
+      if (placement == nullptr || placement->set.in_sync.empty() || sizes.regions.contains(region)) continue;
+      const auto rank = [&](NodeId node) {
+        return std::tuple(!view.is_up(node), slow.contains(node), node != placement->set.primary);
+      };
+      questions[std::ranges::min(placement->set.in_sync, {}, rank)].regions.push_back(region);
+    }
+  }
+  const auto deadline = std::chrono::steady_clock::now() + patience;
   std::map<NodeId, std::future<Outcome<RegionSizes>>> answers;
   for (const auto& [node, question] : questions) answers[node] = cluster.peers().send(node, question);
   for (auto& [node, answer] : answers) {
-    Outcome<RegionSizes> outcome = answer.get();
-    if (outcome.failure) lost.insert(node);
-    sizes.regions.merge(outcome.reply.regions);
+    if (answer.wait_until(deadline) == std::future_status::ready)
+      sizes.regions.merge(answer.get().reply.regions);
+    if (!sizes.regions.contains(questions.at(node).regions.front())) slow.insert(node);
   }
 }
 
+// Clients describe a table to learn its types, so a node that hangs must not hold this up for long.
 RegionSizes measure_tables(Cluster& cluster, const View& view, std::span<const catalog::TablePtr> tables) {
+  using namespace std::chrono_literals;
   RegionSizes sizes;
-  std::set<NodeId> lost;
-  for (const auto& [node, presence] : view.up) {
-    if (cluster.peers().is_silent(node)) lost.insert(node);
-  }
-  const auto answers = [&](NodeId node) { return view.is_up(node) && !lost.contains(node); };
-  for (int round = 0; round < 2; ++round) {
-    std::map<NodeId, MeasureRegions> questions;
-    for (const catalog::TablePtr& table : tables) {
-      for (const RegionId region : table->region_ids()) {
-        const Placement* placement = view.placement(region);
-        if (placement == nullptr || sizes.regions.contains(region)) continue;
-        const storage::ReplicaSet& set = placement->set;
-        const auto stand_in = std::ranges::find_if(set.in_sync, answers);
-        if (stand_in != set.in_sync.end())
-          questions[answers(set.primary) ? set.primary : *stand_in].regions.push_back(region);
-      }
-    }
-    add_sizes(cluster, questions, sizes, lost);
-  }
+  std::set<NodeId> slow;
+  for (const auto patience : {500ms, 10'000ms}) add_sizes(cluster, view, tables, patience, slow, sizes);
   return sizes;
 }
 
