@@ -18,8 +18,12 @@ constexpr auto warning_interval = 10s;
 
 }  // namespace
 
-Backups::Backups(Cluster& cluster, Claims& claims, SegmentSupply& supply)
-    : cluster_(cluster), replicas_(cluster.store().replicas()), claims_(claims), supply_(supply) {
+Backups::Backups(Cluster& cluster, Claims& claims, SegmentSupply& supply, DiskWatch& disk)
+    : cluster_(cluster),
+      replicas_(cluster.store().replicas()),
+      claims_(claims),
+      supply_(supply),
+      disk_(disk) {
   Peers& peers = cluster.peers();
   peers.serve_frames<Append>([this](const wire::Frame& frame, const Answer& answer) {
     const auto request = frame.as<Append>();
@@ -79,6 +83,7 @@ Backups::Admission Backups::admit(RegionId region, uint32_t epoch, uint32_t term
   const Placement* placement = view->placement(region);
   if (!claim || placement == nullptr || placement->set.epoch < epoch) return {.report = {Kind::busy}};
   if (placement->set.term != term || !has_node(placement->set.replicas, cluster_.self())) return {};
+  if (disk_.is_failing() && !has_node(placement->set.in_sync, cluster_.self())) return {};
   const Report report = report_on(region);
   const bool is_being_made = placement->parent != 0
                                  ? replicas_.standing(placement->parent) || report_on(region).kind == Kind::at
@@ -158,6 +163,7 @@ Backups::Report Backups::install(Install request, NodeId primary) {
 }
 
 Backups::Report Backups::report_failure(RegionId region, const Error& failure) {
+  disk_.hear(failure);
   const std::lock_guard lock(mutex_);
   if (Clock::now() >= next_warning_) {
     next_warning_ = Clock::now() + warning_interval;

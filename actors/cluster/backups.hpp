@@ -2,6 +2,7 @@
 
 #include "actors/cluster/claims.hpp"
 #include "actors/cluster/cluster.hpp"
+#include "actors/cluster/disk_watch.hpp"
 #include "actors/cluster/segment_supply.hpp"
 
 namespace rowmill::cluster {
@@ -9,7 +10,7 @@ namespace rowmill::cluster {
 // This node's replicas of the regions that other nodes lead: it logs what their primaries ship.
 class Backups {
  public:
-  Backups(Cluster& cluster, Claims& claims, SegmentSupply& supply);
+  Backups(Cluster& cluster, Claims& claims, SegmentSupply& supply, DiskWatch& disk);
 
   // As Cluster::pin, for regions that other nodes lead. It waits.
   std::vector<storage::RegionSnapshot> pin(const Pin& wanted);
@@ -34,6 +35,7 @@ class Backups {
   storage::ReplicaStore replicas_;
   Claims& claims_;
   SegmentSupply& supply_;
+  DiskWatch& disk_;
   std::mutex mutex_;
   std::chrono::steady_clock::time_point next_warning_;
 };

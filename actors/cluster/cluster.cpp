@@ -80,14 +80,15 @@ class Cluster::Parts {
  public:
   Parts(Cluster& cluster, const Config& config)
       : supply(cluster.store(), cluster.files()),
-        primaries(cluster, claims, supply),
-        backups(cluster, claims, supply),
+        primaries(cluster, claims, supply, disk),
+        backups(cluster, claims, supply, disk),
         keeper(cluster, claims),
         writes(cluster, primaries),
         overseer(cluster, config.network.rebuild_after),
         catalog(cluster) {}
 
   Claims claims;
+  DiskWatch disk;
   SegmentSupply supply;
   Primaries primaries;
   Backups backups;

@@ -185,6 +185,7 @@ void LedRegion::start_write(Forward::Part part, storage::ResultsCompletion done)
   ++writes_under_way_;
   const auto logged = [&host = host_, self = weak_from_this(), claim = claim_, done = std::move(done)](
                           std::optional<Error> refusal, std::vector<RowResult> results) {
+    host.disk().hear(refusal);
     host.reenter(self, [&](LedRegion* region) {
       // Even a refusal may tell of writes before it, so it too waits until those are safe.
       auto answer = [&host, done, refusal = std::move(refusal),
@@ -228,6 +229,7 @@ LedRegion::Completion LedRegion::as_chore(Completion then) {
   has_chore_under_way_ = true;
   return [&host = host_, self = weak_from_this(), claim = claim_,
           then = std::move(then)](const std::optional<Error>& failure) {
+    host.disk().hear(failure);
     host.reenter(self, [&](LedRegion* region) {
       if (region == nullptr) return then ? then(unavailable("the region has a new primary")) : void();
       region->has_chore_under_way_ = false;

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "actors/cluster/claims.hpp"
+#include "actors/cluster/disk_watch.hpp"
 #include "actors/cluster/replica_messages.hpp"
 #include "actors/cluster/swaps.hpp"
 
@@ -21,6 +22,7 @@ class LedRegion : public std::enable_shared_from_this<LedRegion> {
   class Host : public storage::Primary::Surroundings {
    public:
     virtual const View& view() const = 0;
+    virtual DiskWatch& disk() = 0;
     virtual void defer(std::function<void()> work) = 0;
     // From any thread: runs `work` under the lock, and then has the region, if it is still there, take a
     // step.

@@ -68,11 +68,12 @@ class Primaries::Turn {
   std::unique_lock<std::mutex> lock_;
 };
 
-Primaries::Primaries(Cluster& cluster, Claims& claims, SegmentSupply& supply)
+Primaries::Primaries(Cluster& cluster, Claims& claims, SegmentSupply& supply, DiskWatch& disk)
     : cluster_(cluster),
       peers_(cluster.peers()),
       claims_(claims),
       supply_(supply),
+      disk_(disk),
       ticker_(tick_interval, [this] { tick(); }),
       proposer_(full_tick_interval, [this] { make_proposals(); }) {
   cluster.mirror().listen(

@@ -17,7 +17,7 @@ class Primaries final : private LedRegion::Host {
  public:
   using SnapshotsCompletion = std::function<void(std::optional<Error>, std::vector<storage::RegionSnapshot>)>;
 
-  Primaries(Cluster& cluster, Claims& claims, SegmentSupply& supply);
+  Primaries(Cluster& cluster, Claims& claims, SegmentSupply& supply, DiskWatch& disk);
 
   void start();
   // Fails all that waits, and all later requests.
@@ -64,6 +64,7 @@ class Primaries final : private LedRegion::Host {
   void make_proposals();
 
   const View& view() const override { return *view_; }
+  DiskWatch& disk() override { return disk_; }
   void defer(std::function<void()> work) override { deferred_.push_back(std::move(work)); }
   void reenter(const std::weak_ptr<LedRegion>& region, const std::function<void(LedRegion*)>& work) override;
   void ship(LedRegion& region, storage::Primary::Shipment shipment) override;
@@ -72,6 +73,7 @@ class Primaries final : private LedRegion::Host {
   Clock::time_point now() const override { return Clock::now(); }
   Health health(NodeId node) const override;
   uint64_t incarnation(NodeId node) const override { return view_->up.at(node).incarnation; }
+  bool has_failing_disk() const override { return disk_.is_failing(); }
   bool reaches_coordinator() const override { return !cluster_.trouble(); }
   bool has_lease_from(NodeId node) const override { return peers_.has_lease_from(node, view_->revision); }
   Clock::time_point end_of_lease_to(NodeId node) const override { return peers_.end_of_lease_to(node); }
@@ -81,6 +83,7 @@ class Primaries final : private LedRegion::Host {
   Peers& peers_;
   Claims& claims_;
   SegmentSupply& supply_;
+  DiskWatch& disk_;
 
   std::mutex mutex_;
   ViewPtr view_ = std::make_shared<View>();

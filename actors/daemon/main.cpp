@@ -243,6 +243,7 @@ int main(int argc, char** argv) {
   const std::span arguments(argv + 1, argv + argc);
   const bool on_demand = std::ranges::find(arguments, std::string_view("--on-demand")) != arguments.end();
   std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);  // a file at its limit is then an error like a full disk
   // Otherwise each page of a scan takes fresh memory from the kernel, which costs as much as the scan.
   ::mallopt(M_MMAP_THRESHOLD, 4 << 20);
   ::mallopt(M_TRIM_THRESHOLD, 8 << 20);

@@ -130,12 +130,16 @@ void Primary::count_acknowledgements() {
   tails_.release(region_, released_);
 }
 
+bool Primary::drops_out() const {
+  return set_.in_sync.size() > least_replicas && surroundings_.has_failing_disk();
+}
+
 NodeId Primary::choose_heir() const {
   const auto is_able = [&](NodeId node) {
     return node != set_.primary && is_in_sync(node) && surroundings_.health(node) == Health::well;
   };
   const bool is_asked = set_.successor != 0 && is_able(set_.successor);
-  if (!is_asked && surroundings_.health(set_.primary) != Health::leaving) return 0;
+  if (!is_asked && !drops_out() && surroundings_.health(set_.primary) != Health::leaving) return 0;
   if (!surroundings_.reaches_coordinator()) return 0;
   if (is_asked) return set_.successor;
   for (size_t step = 0; step < set_.in_sync.size(); ++step) {
@@ -179,6 +183,7 @@ std::optional<ReplicaSet> Primary::next_set(bool is_idle) {
   if (better != 0 || hands_over) {
     const NodeId node = better != 0 ? better : heir_;
     next.appoint(node, surroundings_.incarnation(node));
+    if (hands_over && drops_out()) next.remove_in_sync(set_.primary);
     is_closed_ = true;
     return next.raised();
   }

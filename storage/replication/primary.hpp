@@ -39,6 +39,7 @@ class Primary {
     virtual Clock::time_point now() const = 0;
     virtual Health health(NodeId node) const = 0;
     virtual uint64_t incarnation(NodeId node) const = 0;
+    virtual bool has_failing_disk() const = 0;
     virtual bool reaches_coordinator() const = 0;
     virtual bool has_lease_from(NodeId node) const = 0;
     virtual Clock::time_point end_of_lease_to(NodeId node) const = 0;
@@ -104,6 +105,7 @@ class Primary {
   void tend(NodeId node, Follower& follower, Orders& orders);
   void try_to_begin();
   void count_acknowledgements();
+  bool drops_out() const;
   NodeId choose_heir() const;
   NodeId better_primary() const;
   std::optional<ReplicaSet> next_set(bool is_idle);

@@ -1,5 +1,6 @@
 """Tables and their replicas, as nodes come and go."""
 
+import resource
 import shutil
 import subprocess
 from collections import Counter
@@ -208,3 +209,19 @@ def test_one_of_many_who_create_a_table_at_once_succeeds(cluster: Cluster) -> No
     errors = [attempt.communicate()[1] for attempt in tries]
     assert sum("already exists" in error for error in errors) == len(tries) - 1, errors
     assert cluster.run("list").stdout == "race\n"
+
+
+def test_a_node_that_cannot_write_leaves_its_regions_to_the_others(start_cluster: StartCluster) -> None:
+    cluster = start_cluster()
+    cluster.run("create", "t", "f")
+    cluster.run("put", "t", "a", "f:x=before")
+    full = primary_of(cluster, "t")
+    # Its own log, which is still short, can grow.
+    resource.prlimit(full.pid, resource.RLIMIT_FSIZE, (50_000, resource.RLIM_INFINITY))
+    large = "v" * 60_000
+    assert "File too large" in cluster.run("put", "t", "b", f"f:x={large}", check=False).stderr
+    for row in "cd":
+        cluster.run("put", "t", row, f"f:x={large}")
+    assert full.address not in cluster.records("regions", "t")[0]["in_sync"]
+    resource.prlimit(full.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
+    assert read_from_each_replica(cluster, "count", "t") == ["3\n"] * 3

@@ -91,6 +91,7 @@ class Simulation final : public Primary::Surroundings {
   Primary::Clock::time_point now() const override { return now_; }
   Health health(NodeId /*node*/) const override { return Health::well; }
   uint64_t incarnation(NodeId node) const override { return nodes_.at(node).incarnation; }
+  bool has_failing_disk() const override { return false; }
   bool reaches_coordinator() const override { return true; }
   bool has_lease_from(NodeId /*node*/) const override { return true; }
   Primary::Clock::time_point end_of_lease_to(NodeId /*node*/) const override { return now_; }
