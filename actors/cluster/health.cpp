@@ -68,7 +68,7 @@ class Examination {
             std::ranges::count_if(set.in_sync, [&](NodeId node) { return answering_.contains(node); });
         const wire::RegionTrouble state{
             name, region, answering_.contains(set.primary) && view_->is_up(set.primary, set.incarnation),
-            static_cast<uint64_t>(in_sync), std::max(wanted_, set.replicas.size())};
+            static_cast<uint64_t>(in_sync), wanted_};
         if (!state.has_primary || state.in_sync < state.wanted) found.push_back(state);
       }
     }
@@ -87,6 +87,13 @@ class Examination {
     if (working < wanted_) return fmt::format("{} of the {} nodes that are needed are up", working, wanted_);
     if (!status.troubles.empty())
       return fmt::format("{} of the regions lack a primary or a replica", status.troubles.size());
+    const auto moving = std::ranges::count_if(view_->placements, [&](const auto& entry) {
+      const storage::ReplicaSet& set = entry.second->set;
+      return !std::ranges::all_of(set.replicas, [&](NodeId node) {
+        return storage::has_node(set.in_sync, node) && answering_.contains(node);
+      });
+    });
+    if (moving != 0) return fmt::format("{} of the regions are on their way to another node", moving);
     const std::optional<Error> failure = storage::attempt([&] {
       for (const auto& [name, table] : view_->tables)
         pin_primaries(cluster_, *view_, *table, table->region_ids());
