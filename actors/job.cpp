@@ -22,13 +22,15 @@ struct WorkerEnded : Local {
 
 class Job final : public caf::event_based_actor {
  public:
-  Job(caf::actor_config& config, const Node& node, wire::RunJob request, JobRecord job, caf::actor master)
+  Job(caf::actor_config& config, const Node& node, wire::RunJob request, Reply asker, JobRecord job,
+      caf::actor master)
       : event_based_actor(config),
         node_(node),
         request_(std::move(request)),
+        asker_(std::move(asker)),
         job_(std::move(job)),
         master_(std::move(master)),
-        files_(std::in_place, node.folder) {}
+        files_(std::in_place, node) {}
 
   caf::behavior make_behavior() override {
     send(this, Continue{});
@@ -37,6 +39,7 @@ class Job final : public caf::event_based_actor {
           delayed_send(this, std::chrono::seconds(1), tick);
           step([&] {
             if (run_) return run_->tick();
+            admit();
             run_.emplace(node_, request_, job_, *files_,
                          [this](uint64_t process) { return listener(process); });
           });
@@ -48,6 +51,12 @@ class Job final : public caf::event_based_actor {
   }
 
  private:
+  void admit() {
+    files_->admit(request_, asker_);
+    job_.folder = files_->output_folder();
+    node_.history.set_folder(job_.status.id, job_.folder);
+  }
+
   WorkerProcess::Listener listener(uint64_t process) {
     const auto self = caf::actor_cast<caf::actor>(this);
     return {
@@ -83,6 +92,7 @@ class Job final : public caf::event_based_actor {
 
   void end() {
     const wire::JobStatus& status = job_.status;
+    files_->end(status.state == wire::JobState::succeeded);
     files_.reset();
     mention_log();
     report();
@@ -107,6 +117,7 @@ class Job final : public caf::event_based_actor {
 
   const Node& node_;
   wire::RunJob request_;
+  Reply asker_;
   JobRecord job_;
   caf::actor master_;
   std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
@@ -116,9 +127,10 @@ class Job final : public caf::event_based_actor {
 
 }  // namespace
 
-caf::actor spawn_job(caf::actor_system& system, const Node& node, wire::RunJob request, JobRecord job,
-                     caf::actor master) {
-  return system.spawn<Job, caf::detached>(node, std::move(request), std::move(job), std::move(master));
+caf::actor spawn_job(caf::actor_system& system, const Node& node, wire::RunJob request, Reply asker,
+                     JobRecord job, caf::actor master) {
+  return system.spawn<Job, caf::detached>(node, std::move(request), std::move(asker), std::move(job),
+                                          std::move(master));
 }
 
 }  // namespace rowmill::actors

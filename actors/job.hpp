@@ -14,7 +14,7 @@ struct JobEnded : Local {
 
 // Supervises one job and its workers on a thread of its own, and keeps the history informed. `job` is from
 // JobHistory::open. A Stop kills the job.
-caf::actor spawn_job(caf::actor_system& system, const Node& node, wire::RunJob request, JobRecord job,
-                     caf::actor master);
+caf::actor spawn_job(caf::actor_system& system, const Node& node, wire::RunJob request, Reply asker,
+                     JobRecord job, caf::actor master);
 
 }  // namespace rowmill::actors

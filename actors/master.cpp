@@ -11,6 +11,7 @@
 #include "actors/cluster/reads.hpp"
 #include "actors/daemon/administration.hpp"
 #include "actors/daemon/cluster_writes.hpp"
+#include "actors/daemon/transfers.hpp"
 #include "actors/daemon/write_split.hpp"
 #include "actors/job.hpp"
 #include "actors/reader.hpp"
@@ -106,6 +107,7 @@ class Master final : public caf::event_based_actor {
       throw Error(ErrorCode::invalid, "this client has said goodbye; a new session needs a new client id");
     }
     sessions_[reply.peer()].client = hello.client;
+    if (reply.caller().is_remote) node_.transfers.open_session(reply.peer());
     reply.send(wire::Done{});
   }
 
@@ -193,7 +195,7 @@ class Master final : public caf::event_based_actor {
     node_.history.watch(id, reply);
     send(steward_, JobBegan{});
     const auto self = caf::actor_cast<caf::actor>(this);
-    jobs_[id] = {spawn_job(system(), node_, std::move(request), std::move(job), self), reply.peer()};
+    jobs_[id] = {spawn_job(system(), node_, std::move(request), reply, std::move(job), self), reply.peer()};
   }
 
   void handle(const wire::WatchJob& request, const Reply& reply) { node_.history.watch(request.id, reply); }
@@ -250,6 +252,7 @@ class Master final : public caf::event_based_actor {
   bool close_session(const wire::Peer& peer) {
     const auto session = sessions_.extract(peer);
     node_.history.forget_watchers(peer);
+    node_.transfers.close_session(peer);
     if (!session) return false;
     for (const auto& [scanner, reader] : session.mapped().readers) send(reader, Stop{});
     for (const auto& [id, job] : jobs_) {

@@ -11,7 +11,7 @@ set_property(SOURCE base/installation.cpp PROPERTY COMPILE_DEFINITIONS
   ROWMILL_PLUGIN_DIR="${ROWMILL_PLUGIN_DIR}"
   ROWMILL_TEMPLATE_DIR="${ROWMILL_TEMPLATE_DIR}")
 
-rowmill_library(rowmill_wire wire rowmill_base PkgConfig::libzmq)
+rowmill_library(rowmill_wire wire rowmill_base PkgConfig::libzmq PkgConfig::liblz4 ZLIB::ZLIB)
 rowmill_library(rowmill_loader loader rowmill_base Boost::filesystem ${CMAKE_DL_LIBS})
 rowmill_library(rowmill_coordinator coordinator
   rowmill_base absl::strings nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})

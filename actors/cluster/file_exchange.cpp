@@ -1,7 +1,9 @@
 #include "actors/cluster/file_exchange.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 
+#include "kernel/base/descriptor.hpp"
 #include "kernel/base/random.hpp"
 #include "storage/attempt.hpp"
 
@@ -31,9 +33,13 @@ void send_piece(const fs::path& folder, const ReadFilePiece& request, const Answ
   const fs::path path = fs::path(request.path).lexically_normal();
   if (path.empty() || path.is_absolute() || *path.begin() == "..")
     throw Error(ErrorCode::denied, quote(request.path) + " is not in the store's folder");
-  const SharedBytes file = Environment::system().map(folder / path);
-  answer.send(FilePiece{file.bytes.substr(std::min(request.offset, file.bytes.size()), piece_bytes),
-                        file.bytes.size()});
+  // Read rather than mapped, since a plugin's owner may overwrite it meanwhile.
+  const Descriptor file = Descriptor::open(folder / path, O_RDONLY | O_NONBLOCK);
+  Buffer bytes(piece_bytes);
+  const off_t size = ::lseek(file.get(), 0, SEEK_END);
+  const ssize_t count = ::pread(file.get(), bytes.data(), piece_bytes, static_cast<off_t>(request.offset));
+  if (size < 0 || count < 0) throw Error::from_errno("cannot read " + (folder / path).string());
+  answer.send(FilePiece{{bytes.data(), static_cast<size_t>(count)}, static_cast<uint64_t>(size)});
 }
 
 }  // namespace

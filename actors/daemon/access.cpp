@@ -7,6 +7,7 @@
 #include "actors/cluster/cluster.hpp"
 #include "actors/daemon/log.hpp"
 #include "kernel/wire/cluster_messages.hpp"
+#include "kernel/wire/file_messages.hpp"
 
 namespace rowmill::actors {
 namespace {
@@ -33,7 +34,8 @@ Role least_role(const wire::Frame& frame) {
     return Role::read;
   }
   if (is_one_of<Mutate, Operate, CreateTable, FlushTable, CompactTable, CreateSnapshot, CloneSnapshot,
-                DetachJob, KillJob>(frame)) {
+                DetachJob, KillJob, ListSharedPaths, BeginUpload, Upload, BeginDownload, Download,
+                EndTransfer>(frame)) {
     return Role::write;
   }
   return frame.is<RunJob>() && frame.as<RunJob>().job != streaming_job ? Role::write : Role::admin;

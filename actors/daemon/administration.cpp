@@ -11,8 +11,10 @@
 #include "actors/cluster/reads.hpp"
 #include "actors/cluster/survey.hpp"
 #include "actors/daemon/access.hpp"
+#include "actors/daemon/file_requests.hpp"
 #include "actors/daemon/plugin_deployment.hpp"
 #include "actors/daemon/plugin_listing.hpp"
+#include "actors/daemon/plugin_spreader.hpp"
 #include "kernel/base/installation.hpp"
 
 namespace rowmill::actors {
@@ -155,11 +157,12 @@ wire::JobLog answer(const Node& node, const wire::ReadJobLog& request) {
 }
 
 wire::PluginList answer(const Node& node, const wire::ListPlugins& /*request*/) {
-  return list_plugins(node.plugins, node.folder.run_folder() / "inspections");
+  const std::filesystem::path cache = node.folder.run_folder() / "inspections";
+  return node.spreader != nullptr ? node.spreader->list(cache) : list_plugins(node.plugins, cache);
 }
 
 wire::Deployed answer(const Node& node, const wire::DeployPlugin& request) {
-  return deploy(node.plugins, request);
+  return node.spreader != nullptr ? node.spreader->deploy(request) : deploy(node.plugins, request);
 }
 
 wire::NodeStatus answer(const Node& node, const wire::GetStatus& /*request*/) {
@@ -223,6 +226,7 @@ bool inform(const Node& node, const wire::Frame& frame, const Reply& reply) {
 
 void administer(const Node& node, const wire::Frame& frame, const Reply& reply) {
   using namespace wire;
+  if (transfer_files(node, frame, reply)) return;
   if (node.cluster != nullptr && flush_in_cluster(node, frame, reply)) return;
   if (!answer_one_of<DescribeTable, GetStatus, GetClusterStatus, DrainNode, CreateTable, AlterTable,
                      SplitTable, SetTableEnabled, DropTable, TruncateTable, CreateSnapshot, ListSnapshots,

@@ -75,10 +75,15 @@ JobRecord JobHistory::open(const wire::RunJob& request) {
                                            .outputs = request.outputs,
                                            .started_at = Environment::system().now_milliseconds()},
                                 .commit = random_id()};
-  if (!request.outputs.empty() && request.outputs.front().format == "text")
-    job.folder = fs::path(request.directory) / request.outputs.front().name;
   is_saved_ = false;
   return job;
+}
+
+void JobHistory::set_folder(uint64_t id, const std::string& folder) {
+  if (folder.empty()) return;
+  const std::lock_guard lock(mutex_);
+  jobs_[id].folder = folder;
+  is_saved_ = false;
 }
 
 void JobHistory::update(const wire::JobStatus& status) {

@@ -30,6 +30,7 @@ class JobHistory {
 
   // Gives the job its id and its start.
   JobRecord open(const wire::RunJob& request);
+  void set_folder(uint64_t id, const std::string& folder);
   // Tells the job's watchers too.
   void update(const wire::JobStatus& status);
 

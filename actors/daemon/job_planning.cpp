@@ -118,7 +118,6 @@ engine::JobPlan begin_plan(const Node& node, const wire::RunJob& request, JobFil
                                  .file_options = request.file_options,
                                  .combine = request.combine},
                        .timeout_seconds = request.timeout_seconds,
-                       .directory = request.directory,
                        .spill_folder = work_folder(node.folder)};
   share_resources(node, request, plan);
   for (const wire::Location& input : request.inputs) {
@@ -128,11 +127,11 @@ engine::JobPlan begin_plan(const Node& node, const wire::RunJob& request, JobFil
     } else {
       plan.inputs.back().format = node.plugins.pin(loader::PluginKind::format, input.format);
     }
-    plan.setup.inputs.push_back(describe(node, input.format, files.take(input)));
+    plan.setup.inputs.push_back(describe(node, input.format, input.name));
   }
   for (const wire::Location& output : request.outputs)
     plan.setup.outputs.push_back(describe(node, output.format, output.name));
-  for (const auto& [name, file] : request.side_files) plan.setup.side_files[name] = files.take(file);
+  files.lay_out(plan);
   return plan;
 }
 

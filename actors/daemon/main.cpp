@@ -22,8 +22,10 @@
 #include "actors/cluster/survey.hpp"
 #include "actors/daemon/access.hpp"
 #include "actors/daemon/administration.hpp"
-#include "actors/daemon/job_files.hpp"
+#include "actors/daemon/courier.hpp"
 #include "actors/daemon/log.hpp"
+#include "actors/daemon/plugin_spreader.hpp"
+#include "actors/daemon/transfers.hpp"
 #include "actors/gateway/listener.hpp"
 #include "actors/gateway/supervisor.hpp"
 #include "actors/master.hpp"
@@ -120,6 +122,7 @@ void run_actors(const Node& node, Access& access, const sigset_t& signals) {
   configure_scheduler(settings, std::max<size_t>(node.config.cores, 2));
   caf::actor_system system(settings);
   if (node.cluster != nullptr) node.cluster->start();
+  if (node.spreader != nullptr) node.spreader->start();
   const caf::actor master = spawn_master(system, node, start_deadline);
   std::jthread watcher([&](const std::stop_token& stop) {
     const std::stop_callback wake(stop, [thread = ::pthread_self()] { ::pthread_kill(thread, SIGINT); });
@@ -218,6 +221,13 @@ void serve(const Config& config, bool on_demand) {
   JobHistory history(folder.path(), [&](storage::CommitId commit) { return catalog.was_decided(commit); });
   fs::remove_all(work_folder(folder));
   environment.make_folder(work_folder(folder));
+  Transfers transfers(folder, config.network);
+  std::unique_ptr<Courier> courier;
+  std::unique_ptr<PluginSpreader> spreader;
+  if (tables.cluster() != nullptr) {
+    courier = std::make_unique<Courier>(*tables.cluster(), transfers, plugins);
+    spreader = std::make_unique<PluginSpreader>(*tables.cluster(), plugins);
+  }
   WorkerPool workers(folder, transport, config.cores);
   transport.listen(folder.endpoint(), max_waiting_bytes);
   Access access(coordinator, transport, keys.server_key);
@@ -230,7 +240,7 @@ void serve(const Config& config, bool on_demand) {
   for (auto& [name, listener] : listeners)
     gateways.emplace_back(name, config.gateways.at(name), std::move(listener), folder.path(), plugins);
   run_actors({config, folder, transport, store, coordinator, catalog, snapshots, plugins, workers, history,
-              on_demand, tables.cluster(), tables.reads()},
+              transfers, on_demand, tables.cluster(), tables.reads(), courier.get(), spreader.get()},
              access, signals);
   log_info("stopped");
 }

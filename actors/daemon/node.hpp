@@ -17,6 +17,10 @@ class Reads;
 
 namespace rowmill::actors {
 
+class Courier;
+class PluginSpreader;
+class Transfers;
+
 // The daemon's parts, as its actors see them. Each may be called from any thread, and outlives the actors.
 struct Node {
   const Config& config;
@@ -29,9 +33,12 @@ struct Node {
   loader::PluginIndex& plugins;
   WorkerPool& workers;
   JobHistory& history;
+  Transfers& transfers;
   bool on_demand;
   cluster::Cluster* cluster = nullptr;  // null for a store on one machine
   cluster::Reads* reads = nullptr;      // the same
+  Courier* courier = nullptr;           // the same
+  PluginSpreader* spreader = nullptr;   // the same
 };
 
 }  // namespace rowmill::actors

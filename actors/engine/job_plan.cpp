@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "actors/engine/format_file.hpp"
-#include "actors/engine/input_files.hpp"
 #include "actors/engine/job_instance.hpp"
 
 namespace rowmill::engine {
@@ -40,15 +39,16 @@ void plan_with_plugins(JobPlan& plan, Tally& tally) {
   for (uint32_t input = 0; input < plan.inputs.size(); ++input) {
     if (!plan.inputs[input].format) continue;
     const rowmill_format& format = loader::load_format(*plan.inputs[input].format);
-    for (InputFile& file : expand_input(plan.setup.inputs[input].name)) {
+    const std::vector<FoundFile>& listed = plan.inputs[input].files;
+    for (const FoundFile& file : listed.empty() ? expand_input(plan.setup.inputs[input].name) : listed) {
       bytes += file.bytes;
-      files.push_back({input, &format, std::move(file.path)});
+      files.push_back({input, &format, file.path});
     }
   }
   plan.declarations.inputs.resize(plan.inputs.size());
   const auto open = [&](const Found& file) {
-    return FormatFile(*file.format, file.path, plan.setup.file_options, plan.declarations.inputs[file.input],
-                      tally);
+    return FormatFile(*file.format, plan.setup.path_of(file.path), plan.setup.file_options,
+                      plan.declarations.inputs[file.input], tally);
   };
 
   if (plan.setup.file_options.contains("header")) {

@@ -8,6 +8,7 @@
 
 #include "actors/engine/declarations.hpp"
 #include "actors/engine/tally.hpp"
+#include "kernel/base/input_files.hpp"
 #include "storage/scan/shipping.hpp"
 
 namespace rowmill::engine {
@@ -17,7 +18,8 @@ struct JobInput {
   std::optional<loader::PluginFile> format;
   storage::ShippedSnapshot snapshot;
   ScanSpec scan;
-  ROWMILL_FIELDS(format, snapshot, scan)
+  std::vector<FoundFile> files;  // if none, the planning worker looks for them
+  ROWMILL_FIELDS(format, snapshot, scan, files)
 };
 
 // A range of a table, or a part of a file.

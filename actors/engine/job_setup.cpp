@@ -13,11 +13,17 @@ std::vector<rowmill_bytes> to_abi_list(const std::vector<std::string>& strings) 
   return list;
 }
 
+std::vector<rowmill_pair> options_with_root(const JobSetup& setup) {
+  std::vector<rowmill_pair> options = to_abi_pairs(setup.file_options);
+  if (!setup.root.empty()) options.insert(options.begin(), {to_abi("root"), to_abi(setup.root)});
+  return options;
+}
+
 }  // namespace
 
 AbiSetup::AbiSetup(const JobSetup& setup)
     : parameters_(to_abi_pairs(setup.parameters)),
-      file_options_(to_abi_pairs(setup.file_options)),
+      file_options_(options_with_root(setup)),
       side_files_(to_abi_pairs(setup.side_files)),
       header_(to_abi_list(setup.header)),
       inputs_(describe(setup.inputs)),

@@ -35,7 +35,13 @@ struct JobSetup {
   std::vector<Place> outputs;
   uint32_t reducers = 1;
   bool combine = true;
-  ROWMILL_FIELDS(plugin, parameters, file_options, side_files, header, inputs, outputs, reducers, combine)
+  // The folder that stands for the root of the client's files, if the job reads copies.
+  std::string root;
+  ROWMILL_FIELDS(plugin, parameters, file_options, side_files, header, inputs, outputs, reducers, combine,
+                 root)
+
+  // Where a worker finds the file that the client calls `name`.
+  std::string path_of(const std::string& name) const { return name.starts_with('/') ? root + name : name; }
 };
 
 // A JobSetup as the ABI has it. The setup must outlive it.

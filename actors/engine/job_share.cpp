@@ -27,8 +27,9 @@ std::optional<uint32_t> JobShare::take_task() {
 }
 
 std::unique_ptr<FormatFile> JobShare::open_file(const Split& split) {
-  return std::make_unique<FormatFile>(*formats_[split.input], split.path, plan_.setup.file_options,
-                                      plan_.declarations.inputs[split.input], tally_);
+  return std::make_unique<FormatFile>(*formats_[split.input], plan_.setup.path_of(split.path),
+                                      plan_.setup.file_options, plan_.declarations.inputs[split.input],
+                                      tally_);
 }
 
 std::function<void(rowmill_lookup&)> JobShare::open_lookups() const {

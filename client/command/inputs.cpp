@@ -154,14 +154,6 @@ bool has_compressed_name(const fs::path& path) {
   return extension == ".gz" || extension == ".zst" || extension == ".bz2";
 }
 
-bool names_a_stream(const std::string& path) {
-  const fs::file_status status = fs::status(path);
-  if (!fs::exists(status) || fs::is_directory(status)) return false;
-  const std::string whole = fs::absolute(path).lexically_normal();
-  return !fs::is_regular_file(status) || whole.starts_with("/dev/std") || whole.starts_with("/dev/fd/") ||
-         whole.starts_with("/proc/");
-}
-
 void check_input_exists(const wire::Location& input) {
   if (input.format == "table" || input.name == standard_input || first_match(input.name)) return;
   throw Error(ErrorCode::not_found, fmt::format("no file or folder matches {}; check the path", input.name));
@@ -187,12 +179,16 @@ void Spool::open_folder() {
 }
 
 void Spool::take(wire::Location& input) {
-  if (!is_stream(input)) return;
-  if (!folder_lock_) open_folder();
+  if (!is_stream(input) || (store_.empty() && input.format != unknown_export)) return;
+  if (store_.empty()) {
+    folder_ = fs::temp_directory_path();
+  } else if (!folder_lock_) {
+    open_folder();
+  }
   const bool named = input.name != standard_input;
   const Descriptor source = named ? Descriptor::open(input.name, O_RDONLY) : Descriptor();
   const InterruptTrap trap;
-  std::string path = folder_ / "XXXXXX";
+  std::string path = folder_ / "rowmill-XXXXXX";
   const Descriptor target(::mkostemp(path.data(), O_CLOEXEC));
   if (!target) throw Error::from_errno("cannot create a file in " + folder_.string());
   copies_.push_back(path);

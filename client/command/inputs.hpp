@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "kernel/base/descriptor.hpp"
+#include "kernel/base/input_files.hpp"
 #include "kernel/wire/messages.hpp"
 
 namespace rowmill::command {
@@ -27,15 +28,14 @@ wire::Location parse_export_path(const std::string& word);
 std::optional<std::string> format_by_name(std::filesystem::path path);
 bool has_compressed_name(const std::filesystem::path& path);
 
-// Whether it is a pipe or a device, or stands for one of this process's descriptors.
-bool names_a_stream(const std::string& path);
-
 // Throws not_found unless `input` is a table, standard input, a path that exists or a glob that matches.
 void check_input_exists(const wire::Location& input);
 
 // Copies of streams in a store's `run` folder, where a job can read them in parts and more than once.
 class Spool {
  public:
+  // With no store, the library uploads streams itself. Only one whose format is unknown is then copied, to a
+  // temporary file.
   explicit Spool(std::filesystem::path store) : store_(std::move(store)) {}
   Spool(const Spool&) = delete;
   // Removes the copies that no job has taken.

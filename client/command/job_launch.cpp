@@ -29,7 +29,10 @@ wire::JobStatus await_job(client::Client& client, const wire::RunJob& job) {
   const auto show = [&](const wire::JobStatus& status) {
     bar.show(state_name(status.state), status.done, status.total);
   };
-  return client.run(job, {.progress = show, .should_kill = InterruptTrap::sprung});
+  const auto show_transfer = [&](std::string_view activity, const wire::WorkProgress& bytes) {
+    bar.show(activity, bytes.done, bytes.total);
+  };
+  return client.run(job, {.progress = show, .should_kill = InterruptTrap::sprung, .transfer = show_transfer});
 }
 
 // Where there is no store yet, only the bundled jobs exist, and each file is named after its job.
@@ -47,9 +50,9 @@ wire::JobStatus launch(Invocation& call, wire::RunJob job, bool detaches) {
   }
   std::ranges::for_each(job.inputs, check_input_exists);
   for (const auto& [name, file] : job.side_files) check_input_exists(file);
-  check_job_exists(call.store.folder(), job.job);
+  if (!call.store.is_remote()) check_job_exists(call.store.folder(), job.job);
   call.store.create();
-  Spool spool(call.store.folder());
+  Spool spool(call.store.is_remote() ? "" : call.store.folder());
   for (wire::Location& input : job.inputs) spool.take(input);
   for (auto& [name, file] : job.side_files) spool.take(file);
 

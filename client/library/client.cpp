@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "client/library/client_files.hpp"
+
 namespace rowmill::client {
 namespace {
 
@@ -245,10 +247,12 @@ void Client::clone_snapshot(std::string snapshot, std::string new_table) {
 }
 
 void Client::export_snapshot(std::string snapshot, const std::filesystem::path& new_folder) {
+  if (is_remote()) return export_remotely(connection(), snapshot, std::filesystem::absolute(new_folder));
   connection().call(wire::ExportSnapshot{std::move(snapshot), std::filesystem::absolute(new_folder)});
 }
 
 std::string Client::import_snapshot(const std::filesystem::path& folder, std::string snapshot) {
+  if (is_remote()) return import_remotely(connection(), folder, snapshot);
   return connection()
       .call(wire::ImportSnapshot{std::filesystem::absolute(folder), std::move(snapshot)})
       .snapshot;
@@ -260,6 +264,16 @@ void Client::drop_snapshot(std::string snapshot) {
 std::vector<std::string> Client::check() { return connection().call(wire::CheckStore{}).faults; }
 
 wire::JobStatus Client::run(const wire::RunJob& job, const JobObserver& observer) {
+  const auto launch = [&](const wire::RunJob& request) { return run_as_it_is(request, observer); };
+  return is_remote() ? run_remotely(connection(), job, false, observer, launch) : launch(job);
+}
+
+wire::JobStatus Client::start(const wire::RunJob& job) {
+  const auto launch = [&](const wire::RunJob& request) { return start_as_it_is(request); };
+  return is_remote() ? run_remotely(connection(), job, true, {}, launch) : launch(job);
+}
+
+wire::JobStatus Client::run_as_it_is(const wire::RunJob& job, const JobObserver& observer) {
   std::optional<uint64_t> id;
   bool killed = false;
   const auto on_status = [&](const wire::Frame& frame) {
@@ -281,7 +295,7 @@ wire::JobStatus Client::run(const wire::RunJob& job, const JobObserver& observer
   }
 }
 
-wire::JobStatus Client::start(const wire::RunJob& job) {
+wire::JobStatus Client::start_as_it_is(const wire::RunJob& job) {
   wire::JobStatus status;
   auto running =
       connection().send(job, [&](const wire::Frame& frame) { status = frame.as<wire::JobStatus>(); });

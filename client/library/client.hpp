@@ -155,6 +155,8 @@ struct JobObserver {
   std::function<void(const wire::JobStatus&)> progress;
   // Asked often, and after each signal. True kills the job, unless it is committing already.
   std::function<bool()> should_kill;
+  // Over TCP: hears how many bytes it is through with "uploading" or "downloading".
+  std::function<void(std::string_view activity, const wire::WorkProgress&)> transfer;
 };
 
 class Client {
@@ -207,6 +209,9 @@ class Client {
   Connection& connection() { return session_.connection(); }
 
  private:
+  wire::JobStatus run_as_it_is(const wire::RunJob& job, const JobObserver& observer);
+  wire::JobStatus start_as_it_is(const wire::RunJob& job);
+
   Session session_;
 };
 

@@ -11,6 +11,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t piece_bytes = size_t{4} << 20;
+constexpr int max_attempts = 4;
+constexpr std::string_view interrupted = "the upload was interrupted; deploy it again";
 
 // Read rather than mapped, since a build may be overwriting it.
 class Source {
@@ -49,9 +51,8 @@ class Source {
   off_t offset_ = 0;
 };
 
-}  // namespace
-
-wire::Deployed Client::deploy(const fs::path& plugin, const std::vector<fs::path>& libraries) {
+wire::Deployed upload(Connection& connection, const fs::path& plugin,
+                      const std::vector<fs::path>& libraries) {
   std::vector<Source> sources;
   sources.emplace_back(plugin);
   for (const fs::path& library : libraries) sources.emplace_back(library);
@@ -61,7 +62,7 @@ wire::Deployed Client::deploy(const fs::path& plugin, const std::vector<fs::path
   Buffer piece;
   const auto send = [&] {
     request.bytes = piece.view();
-    wire::Deployed answer = connection().call(request);
+    wire::Deployed answer = connection.call(request);
     request.offset += piece.size();
     piece.clear();
     return answer;
@@ -70,6 +71,21 @@ wire::Deployed Client::deploy(const fs::path& plugin, const std::vector<fs::path
     while (source.fill(piece)) send();
   }
   return send();
+}
+
+}  // namespace
+
+// Deploying twice does no harm, so an upload whose node was lost starts again.
+wire::Deployed Client::deploy(const fs::path& plugin, const std::vector<fs::path>& libraries) {
+  for (int attempt = 1;; ++attempt) {
+    try {
+      return upload(connection(), plugin, libraries);
+    } catch (const Error& error) {
+      const bool is_lost =
+          error.code() == ErrorCode::uncertain || std::string_view(error.what()).ends_with(interrupted);
+      if (!is_lost || !is_remote() || attempt == max_attempts) throw;
+    }
+  }
 }
 
 }  // namespace rowmill::client

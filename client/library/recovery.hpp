@@ -8,6 +8,7 @@
 
 #include "kernel/wire/access_messages.hpp"
 #include "kernel/wire/cluster_messages.hpp"
+#include "kernel/wire/file_messages.hpp"
 #include "kernel/wire/frame.hpp"
 #include "kernel/wire/messages.hpp"
 
@@ -30,12 +31,14 @@ constexpr Recovery recovery_of() {
   using namespace wire;
   if (OneOf<Request, Mutate, Operate>) return Recovery::write;
   if (OneOf<Request, Scan, CountRows, DescribeTable, ListTables, ListSnapshots, ListJobs, WatchJob,
-            ReadJobLog, ListPlugins, GetStatus, GetClusterStatus, DrainNode, Grant, ListGrants>) {
+            ReadJobLog, ListPlugins, GetStatus, GetClusterStatus, DrainNode, Grant, ListGrants,
+            ListSharedPaths, BeginUpload, Upload, OfferSnapshot, BeginDownload, Download>) {
     return Recovery::repeat;
   }
   if (OneOf<Request, RunJob>) return Recovery::job;
   if (OneOf<Request, DetachJob>) return Recovery::detach;
-  if (OneOf<Request, Hello, Goodbye, ListAddresses, NextPage, CloseScan>) return Recovery::session;
+  if (OneOf<Request, Hello, Goodbye, ListAddresses, NextPage, CloseScan, EndTransfer>)
+    return Recovery::session;
   return Recovery::change;
 }
 

@@ -15,6 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view upload_prefix = ".upload-";
+constexpr std::string_view fetch_prefix = ".part-";  // of a copy from another node
 
 std::vector<PluginIndex::Entry> describe(const fs::path& path) {
   std::vector<PluginIndex::Entry> entries;
@@ -62,7 +63,8 @@ PluginIndex::PluginIndex(std::vector<fs::path> folders, fs::path copies)
   fs::remove_all(copies_);
   std::error_code ignored;  // a folder that cannot be read must not keep the store from opening
   for (const fs::path& file : fs::directory_iterator(own_folder(), ignored)) {
-    if (file.filename().string().starts_with(upload_prefix)) fs::remove(file, ignored);
+    const std::string name = file.filename();
+    if (name.starts_with(upload_prefix) || name.starts_with(fetch_prefix)) fs::remove(file, ignored);
   }
 }
 

@@ -37,6 +37,7 @@ class PluginIndex {
 
   // The first folder, where plugins are deployed.
   const std::filesystem::path& own_folder() const { return folders_.front(); }
+  const std::filesystem::path& copies_folder() const { return copies_; }
   // Where a file that is to be deployed is put together. It is not listed.
   std::filesystem::path upload_path(uint64_t upload) const;
 

@@ -10,6 +10,7 @@
 #include "kernel/base/cell_page.hpp"
 #include "kernel/wire/access_messages.hpp"
 #include "kernel/wire/cluster_messages.hpp"
+#include "kernel/wire/file_messages.hpp"
 #include "kernel/wire/frame.hpp"
 #include "kernel/wire/plugin_messages.hpp"
 #include "tests/support/scratch.hpp"
@@ -114,7 +115,9 @@ TEST(ProtocolVectors, EveryMessageDecodesAndEncodesAsRecorded) {
                    FlushTable, CompactTable, Mutate, Operate, Scan, NextPage, CloseScan, CountRows,
                    CreateSnapshot, ListSnapshots, RestoreSnapshot, CloneSnapshot, ExportSnapshot,
                    ImportSnapshot, DropSnapshot, CheckStore, RunJob, DetachJob, WatchJob, ReadJobLog, KillJob,
-                   ListJobs, ListPlugins, DeployPlugin, GetClusterStatus, DrainNode, GetStatus>();
+                   ListJobs, ListPlugins, DeployPlugin, ListSharedPaths, BeginUpload, Upload, ImportUpload,
+                   OfferSnapshot, BeginDownload, Download, EndTransfer, GetClusterStatus, DrainNode,
+                   GetStatus>();
   Defaults defaults;
   for (const Json& vector : vectors().at("messages")) {
     const std::string type = vector.at("type");

@@ -8,12 +8,24 @@ from pathlib import Path
 
 from . import _messages as wire
 from ._connection import Connection
-from ._errors import ConflictError, NotFoundError
+from ._errors import ConflictError, Error, NotFoundError, UncertainError
 
 _PIECE_BYTES = 4 << 20
+_MOST_RESTARTS = 3
 
 
 def upload(connection: Connection, paths: list[Path]) -> wire.Deployed:
+    """Deploying twice does no harm, so an upload whose node was lost starts again."""
+    for _ in range(_MOST_RESTARTS if connection.is_remote else 0):
+        try:
+            return _upload_once(connection, paths)
+        except Error as error:
+            if not isinstance(error, UncertainError) and "the upload was interrupted" not in str(error):
+                raise
+    return _upload_once(connection, paths)
+
+
+def _upload_once(connection: Connection, paths: list[Path]) -> wire.Deployed:
     for path in paths:
         if not path.is_file():
             raise NotFoundError(f"{path} is not a file")

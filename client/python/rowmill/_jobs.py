@@ -7,11 +7,13 @@ import secrets
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Callable, Literal, Union
 
 from . import _messages as wire
 from ._connection import Connection, Pending
 from ._errors import Error, InvalidError, NotFoundError
+from ._files import run_remotely
 from ._frames import text_of
 from ._messages import JobState, JobStatus
 from ._selection import Selection, spec_of
@@ -124,6 +126,13 @@ def launch(
     connection: Connection, request: wire.RunJob, progress: JobProgress | None, *, detach: bool
 ) -> JobStatus:
     """Any exception meanwhile, as from Ctrl-C or `progress`, kills the job and waits for its end."""
+    start = partial(_launch_as_it_is, connection, progress=progress, detach=detach)
+    return run_remotely(connection, request, start, detach=detach) if connection.is_remote else start(request)
+
+
+def _launch_as_it_is(
+    connection: Connection, request: wire.RunJob, progress: JobProgress | None, *, detach: bool
+) -> JobStatus:
     running = connection.send(request)
 
     def may_detach() -> bool:

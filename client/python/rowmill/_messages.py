@@ -675,3 +675,94 @@ class DeployPlugin(Request[Deployed], name="deploy"):
 @dataclass
 class GetStatus(Request[NodeStatus], name="status", recovery=Recovery.REPEAT):
     pass
+
+
+# Files over TCP
+
+
+class Codec(IntEnum):
+    NONE = 0
+    LZ4 = 1
+    ZLIB = 2
+
+
+@dataclass
+class ListedFile:
+    path: str = ""
+    bytes: int = 0
+    executable: bool = False
+    shared: str = ""
+
+
+@dataclass
+class FilePart:
+    file: int = 0
+    offset: int = 0
+    bytes: int = 0
+
+
+@dataclass
+class SharedPathList(Message, name="shared_paths"):
+    paths: list[str] = field(default_factory=list)
+
+
+@dataclass
+class FileList(Message, name="files"):
+    files: list[ListedFile] = field(default_factory=list)
+    directory: str = ""
+    sources: dict[str, list[str]] = field(default_factory=dict)
+
+
+@dataclass
+class Piece(Message, name="piece"):
+    codec: Codec = Codec.NONE
+    bytes: builtins.bytes = b""
+
+
+@dataclass
+class ListSharedPaths(Request[SharedPathList], name="list_shared_paths", recovery=Recovery.REPEAT):
+    pass
+
+
+@dataclass
+class BeginUpload(Request[Done], name="begin_upload", recovery=Recovery.REPEAT):
+    token: int = 0
+    list: FileList = field(default_factory=FileList)
+    streams_output: bool = False
+
+
+@dataclass
+class Upload(Request[Done], name="upload", recovery=Recovery.REPEAT):
+    token: int = 0
+    parts: list[FilePart] = field(default_factory=list)
+    piece: Piece = field(default_factory=Piece)
+
+
+@dataclass
+class ImportUpload(Request[SnapshotName], name="import_upload"):
+    token: int = 0
+    path: str = ""
+    snapshot: str = ""
+
+
+@dataclass
+class OfferSnapshot(Request[Done], name="offer_snapshot", recovery=Recovery.REPEAT):
+    token: int = 0
+    snapshot: str = ""
+
+
+@dataclass
+class BeginDownload(Request[FileList], name="begin_download", recovery=Recovery.REPEAT):
+    token: int = 0
+
+
+@dataclass
+class Download(Request[Piece], name="download", recovery=Recovery.REPEAT):
+    token: int = 0
+    parts: list[FilePart] = field(default_factory=list)
+    codec: Codec = Codec.NONE
+
+
+@dataclass
+class EndTransfer(Request[Done], name="end_transfer", recovery=Recovery.SESSION):
+    token: int = 0

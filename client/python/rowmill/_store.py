@@ -14,6 +14,7 @@ from . import _messages as wire
 from ._columns import Key, bytes_of, key_of, split_qualified, type_named
 from ._deploy import upload
 from ._errors import DeniedError, Error, InvalidError
+from ._files import export_remotely, import_remotely
 from ._folder import StoreFolder, create_store
 from ._frames import text_of
 from ._jobs import Job, JobOptions, JobProgress, Places, launch, request_of
@@ -161,10 +162,15 @@ class Store:
         return self.table(new_table)
 
     def export_snapshot(self, snapshot: str, new_folder: FilePath) -> None:
-        self._session.call(wire.ExportSnapshot(snapshot, str(Path(new_folder).absolute())))
+        if self.is_remote:
+            export_remotely(self._session.connection, snapshot, Path(new_folder).absolute())
+        else:
+            self._session.call(wire.ExportSnapshot(snapshot, str(Path(new_folder).absolute())))
 
     def import_snapshot(self, folder: FilePath, snapshot: str = "") -> str:
         """Returns its name: `snapshot`, or else the one that it was exported with."""
+        if self.is_remote:
+            return import_remotely(self._session.connection, Path(folder), snapshot)
         return self._session.call(wire.ImportSnapshot(str(Path(folder).absolute()), snapshot)).snapshot
 
     def drop_snapshot(self, snapshot: str) -> None:

@@ -38,7 +38,9 @@ std::optional<uint64_t> line_at(const std::string& path, uint64_t offset) {
 }  // namespace
 
 BadRecords::BadRecords(Setup& job)
-    : are_skipped_(job.file_option("skip-bad-lines").has_value()), counter_(job.counter("BAD_LINES")) {
+    : are_skipped_(job.file_option("skip-bad-lines").has_value()),
+      root_(job.file_option("root").value_or("")),
+      counter_(job.counter("BAD_LINES")) {
   for (const Place& input : job.inputs()) {
     const std::string& format = input.format;
     has_lines_.push_back(!job.file_option("encoding") &&
@@ -54,7 +56,9 @@ void BadRecords::add(Row record, std::string_view key, const std::string& fault,
   ++skipped_;
   if (notes++ >= notes_per_worker) return;
   const std::string path(record.file());
-  const auto line = has_lines_.at(record.input()) ? line_at(path, record.position()) : std::nullopt;
+  const auto line = has_lines_.at(record.input())
+                        ? line_at(path.starts_with('/') ? root_ + path : path, record.position())
+                        : std::nullopt;
   out.note("skipped " + path + ": " + (line ? "line " + std::to_string(*line) : "row " + quote(key)) + ": " +
            fault);
 }

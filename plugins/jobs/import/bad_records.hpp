@@ -18,6 +18,7 @@ class BadRecords {
 
  private:
   bool are_skipped_;
+  std::string root_;  // what comes before a file's absolute name
   Counter counter_;
   int skipped_ = 0;  // counted only as far as they get notes
   std::vector<bool>
