@@ -64,7 +64,7 @@ def cpu_per_copied_byte(cluster: Cluster) -> float:
     """Moves one copy of everything to a new node."""
     size = segment_bytes(cluster, *cluster.run("list").stdout.split())
     before = cpu_when_quiet(cluster)
-    cluster.add_node()
+    before += cluster.add_node().cpu_seconds()  # of its start
     cluster.run("drain", cluster.nodes[2].address, timeout=3600)
     return (cluster.cpu_seconds() - before) / size
 

@@ -17,7 +17,8 @@ class Nemesis:
         self._chance = random.Random(seed)
         self._deck: list[Callable[[Node, list[Node]], None]] = []
         self.faults = [
-            *(self.kill, self.kill_two, self.kill_all, self.terminate, self.pause, self.wipe, self.replace),
+            *(self.kill, self.kill_two, self.kill_three, self.kill_all),
+            *(self.terminate, self.pause, self.wipe, self.replace),
             *(self.split, self.kill_in_split, self.kill_in_drain, self.flush_and_compact),
             *(self.lose_etcd_leader, self.lose_etcd_quorum),
         ]
@@ -35,6 +36,7 @@ class Nemesis:
     def strike(self) -> None:
         """Every kind comes once before any comes again. On return every server is up and in reach, though
         the cluster may still be recovering."""
+        time.sleep(self._chance.uniform(0, 0.5))
         self._deck = self._deck or self._chance.sample(self.faults, len(self.faults))
         fault = self._deck.pop()
         victim, *others = self._chance.sample(self._cluster.nodes, len(self._cluster.nodes))
@@ -62,6 +64,12 @@ class Nemesis:
     def kill_two(self, victim: Node, others: list[Node]) -> None:
         self.kill(victim, others)
         others[0].kill()
+
+    def kill_three(self, _: Node, others: list[Node]) -> None:
+        """For so long that the last node gives up on its writes, some of them uncertain."""
+        for node in others:
+            node.kill()
+        time.sleep(4.5)
 
     def kill_all(self, victim: Node, others: list[Node]) -> None:
         for node in [victim, *others]:
