@@ -4,6 +4,8 @@
 
 namespace rowmill::actors {
 
+struct JobStart;
+
 struct JobBegan : Local {};
 
 // For the master, once a job has ended and cleared up.
@@ -12,9 +14,7 @@ struct JobEnded : Local {
   storage::CommitId commit = 0;
 };
 
-// Supervises one job and its workers on a thread of its own, and keeps the history informed. `job` is from
-// JobHistory::open. A Stop kills the job.
-caf::actor spawn_job(caf::actor_system& system, const Node& node, wire::RunJob request, Reply asker,
-                     JobRecord job, caf::actor master);
+// Supervises one job and its workers on a thread of its own. A Stop kills the job.
+caf::actor spawn_job(caf::actor_system& system, const Node& node, JobStart start, caf::actor master);
 
 }  // namespace rowmill::actors

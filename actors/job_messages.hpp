@@ -15,6 +15,7 @@
 #include "actors/engine/output_part.hpp"
 #include "actors/engine/piece.hpp"
 #include "actors/engine/slicing.hpp"
+#include "kernel/wire/frame.hpp"
 #include "kernel/wire/messages.hpp"
 
 namespace rowmill::actors {
@@ -35,11 +36,31 @@ struct JobPlanned {
   ROWMILL_MESSAGE("job_planned", plan, totals)
 };
 
+// How a worker listens for those of other hosts.
+struct ShuffleNetwork {
+  std::string public_key;  // of a pair that serves one shuffle
+  std::string secret_key;
+  std::string bound_host;
+  std::string advertised_host;
+  uint16_t first_port = 0;  // 0: any
+  uint16_t last_port = 0;
+  ROWMILL_FIELDS(public_key, secret_key, bound_host, advertised_host, first_port, last_port)
+};
+
 struct StartJob {
   engine::JobPlan plan;
   uint32_t worker = 0;
-  std::string socket;  // on which it listens for the other workers before it sends Mapped
-  ROWMILL_MESSAGE("start_job", plan, worker, socket)
+  uint32_t host = 0;
+  std::string socket;  // on which it listens for the other workers of its host
+  ShuffleNetwork network;
+  ROWMILL_MESSAGE("start_job", plan, worker, host, socket, network)
+};
+
+struct WorkerAddress {
+  uint32_t host = 0;
+  std::string socket;
+  std::string endpoint;  // for other hosts
+  ROWMILL_FIELDS(host, socket, endpoint)
 };
 
 struct WorkerProgress {
@@ -56,13 +77,32 @@ struct WorkerCrashed {
 
 struct Mapped {
   engine::Survey survey;
-  ROWMILL_MESSAGE("mapped", survey)
+  WorkerAddress address;
+  ROWMILL_MESSAGE("mapped", survey, address)
 };
 
 struct Shuffle {
   engine::Slicing slicing;
-  std::vector<std::string> sockets;  // of the workers, by number
-  ROWMILL_MESSAGE("shuffle", slicing, sockets)
+  std::vector<WorkerAddress> workers;  // by number
+  ROWMILL_MESSAGE("shuffle", slicing, workers)
+};
+
+// A worker's connection to one on another host has ended, or could not be made.
+struct LinkBroken {
+  uint32_t worker = 0;  // the other
+  ROWMILL_MESSAGE("link_broken", worker)
+};
+
+// These two come from another host, not from a worker.
+struct WorkersLogged {
+  std::string_view text;
+  ROWMILL_MESSAGE("workers_logged", text)
+};
+
+struct HostLost {
+  uint64_t node = 0;
+  std::string why;
+  ROWMILL_MESSAGE("host_lost", node, why)
 };
 
 struct Finished {
@@ -87,5 +127,11 @@ struct Receipt {
   uint64_t cost = 0;
   ROWMILL_MESSAGE("receipt", lane, reducer, cost)
 };
+
+// An encoded message, as if it had been received.
+inline wire::Frame frame_of(Buffer bytes) {
+  const auto owner = std::make_shared<Buffer>(std::move(bytes));
+  return wire::Frame({owner->view(), owner});
+}
 
 }  // namespace rowmill::actors

@@ -11,6 +11,7 @@
 #include "actors/cluster/reads.hpp"
 #include "actors/daemon/administration.hpp"
 #include "actors/daemon/cluster_writes.hpp"
+#include "actors/daemon/job_board.hpp"
 #include "actors/daemon/transfers.hpp"
 #include "actors/daemon/write_split.hpp"
 #include "actors/job.hpp"
@@ -27,6 +28,16 @@ namespace {
 constexpr std::chrono::seconds first_session_patience{10};
 constexpr size_t max_scans_per_session = 256;
 
+// From a cluster's JobBoard.
+struct StartSupervisor : Local {
+  JobStart job;
+};
+
+struct StopSupervisor : Local {
+  uint64_t id = 0;
+  std::string reason;
+};
+
 class Master final : public caf::event_based_actor {
  public:
   Master(caf::actor_config& config, const Node& node, std::function<void()> ending)
@@ -38,6 +49,7 @@ class Master final : public caf::event_based_actor {
 
   caf::behavior make_behavior() override {
     if (node_.on_demand) delayed_send(this, first_session_patience, Continue{});
+    if (node_.board != nullptr) open_board();
     return {
         [this](const Arrival& arrival) {
           Reply reply(node_.transport, arrival.peer, arrival.frame.id(), arrival.caller);
@@ -47,8 +59,18 @@ class Master final : public caf::event_based_actor {
         },
         [this](const LongScan& scan) { scan.reply.guard([&] { start_reader(scan); }); },
         [this](const ScanEnded& scan) { close_scan(scan.peer, scan.scanner); },
+        [this](StartSupervisor& start) {
+          if (!ending_) supervise(std::move(start.job), std::nullopt);
+        },
+        [this](const StopSupervisor& stop) {
+          if (const auto job = jobs_.find(stop.id); job != jobs_.end())
+            send(job->second.actor, Stop{{}, stop.reason});
+        },
         [this](JobEnded job) {
-          jobs_.erase(job.id);
+          // A job that was taken over may have come back already.
+          if (const auto ended = jobs_.find(job.id);
+              ended != jobs_.end() && ended->second.actor == current_sender())
+            jobs_.erase(ended);
           send(steward_, job);
           end_if_idle();
         },
@@ -86,6 +108,7 @@ class Master final : public caf::event_based_actor {
     if (frame.is<Goodbye>()) return handle(Goodbye{}, reply);
     if (ending_) throw Error(ErrorCode::unavailable, "the daemon is shutting down");
     if (reply.caller().is_remote) note_begun(reply);
+    if (node_.board != nullptr && node_.board->serve(frame, reply)) return;
     if (handle_one_of<Scan, Mutate, Operate, NextPage, CloseScan, CountRows, RunJob, KillJob, WatchJob,
                       Hello>(frame, reply) ||
         (node_.cluster == nullptr && handle_one_of<FlushTable, CompactTable>(frame, reply)) ||
@@ -191,11 +214,23 @@ class Master final : public caf::event_based_actor {
   void handle(wire::RunJob request, const Reply& reply) {
     session_of(reply);
     JobRecord job = node_.history.open(request);
-    const uint64_t id = job.status.id;
-    node_.history.watch(id, reply);
+    node_.history.watch(job.status.id, reply);
     send(steward_, JobBegan{});
+    supervise({.request = std::move(request), .entry = {std::move(job)}, .asker = reply}, reply.peer());
+  }
+
+  void supervise(JobStart job, std::optional<wire::Peer> owner) {
+    const uint64_t id = job.entry.id();
+    jobs_[id] = {spawn_job(system(), node_, std::move(job), caf::actor_cast<caf::actor>(this)),
+                 std::move(owner)};
+  }
+
+  void open_board() {
     const auto self = caf::actor_cast<caf::actor>(this);
-    jobs_[id] = {spawn_job(system(), node_, std::move(request), reply, std::move(job), self), reply.peer()};
+    node_.board->open({[self](JobStart job) { caf::anon_send(self, StartSupervisor{{}, std::move(job)}); },
+                       [self](uint64_t id, std::string reason) {
+                         caf::anon_send(self, StopSupervisor{{}, id, std::move(reason)});
+                       }});
   }
 
   void handle(const wire::WatchJob& request, const Reply& reply) { node_.history.watch(request.id, reply); }
@@ -207,10 +242,7 @@ class Master final : public caf::event_based_actor {
 
   void handle(const wire::KillJob& request, const Reply& reply) {
     const auto job = jobs_.find(request.id);
-    if (job == jobs_.end()) {
-      throw Error(ErrorCode::not_found,
-                  fmt::format("no running job {}; `rowmill jobs` shows the jobs", request.id));
-    }
+    if (job == jobs_.end()) throw JobHistory::no_running_job(request.id);
     send(job->second.actor, Stop{{}, "it was killed"});
     reply.send(wire::Done{});
   }
@@ -252,6 +284,7 @@ class Master final : public caf::event_based_actor {
   bool close_session(const wire::Peer& peer) {
     const auto session = sessions_.extract(peer);
     node_.history.forget_watchers(peer);
+    if (node_.board != nullptr) node_.board->forget_client(peer);
     node_.transfers.close_session(peer);
     if (!session) return false;
     for (const auto& [scanner, reader] : session.mapped().readers) send(reader, Stop{});
@@ -282,6 +315,7 @@ class Master final : public caf::event_based_actor {
 
   void begin_ending() {
     if (std::exchange(ending_, true)) return;
+    if (node_.board != nullptr) node_.board->leave();
     announce_end_();
     for (const auto& [peer, session] : sessions_) {
       if (!wire::public_key_of(peer).empty())

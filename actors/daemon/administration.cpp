@@ -12,6 +12,7 @@
 #include "actors/cluster/survey.hpp"
 #include "actors/daemon/access.hpp"
 #include "actors/daemon/file_requests.hpp"
+#include "actors/daemon/job_board.hpp"
 #include "actors/daemon/plugin_deployment.hpp"
 #include "actors/daemon/plugin_listing.hpp"
 #include "actors/daemon/plugin_spreader.hpp"
@@ -181,6 +182,7 @@ wire::NodeStatus answer(const Node& node, const wire::GetStatus& /*request*/) {
     }
   }
   for (const wire::JobStatus& job : node.history.list()) status.running_jobs += job.ended() ? 0 : 1;
+  if (node.board != nullptr) status.running_jobs = node.board->running();
   return status;
 }
 

@@ -15,16 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr FileSignature signature{"RMILLJOB", 1};
-constexpr size_t kept_jobs = 100;
 constexpr size_t shown_log_bytes = size_t{1} << 20;
-
-// A draft that is gone has been published, unless it was never made.
-bool settle_folder(const JobRecord& job) {
-  std::error_code ignored;
-  return fs::remove_all(DraftFolder::path_for(job.folder, job.commit), ignored) == 0 &&
-         job.status.state == wire::JobState::committing &&
-         fs::exists(fs::path(job.folder) / "_SUCCESS", ignored);
-}
 
 std::vector<wire::Location> as_shown(std::vector<wire::Location> locations) {
   for (wire::Location& location : locations) {
@@ -34,6 +25,33 @@ std::vector<wire::Location> as_shown(std::vector<wire::Location> locations) {
 }
 
 }  // namespace
+
+JobRecord JobRecord::of(const wire::RunJob& request) {
+  return {.status = {.job = request.job,
+                     .inputs = as_shown(request.inputs),
+                     .outputs = request.outputs,
+                     .started_at = Environment::system().now_milliseconds()},
+          .commit = random_id()};
+}
+
+// A draft that is gone has been published, unless it was never made. It is moved aside in one step, since its
+// supervisor may only be paused.
+bool JobRecord::settle_folder() const {
+  const fs::path draft = DraftFolder::path_for(folder, commit);
+  const fs::path refuse = draft.string() + "-refused";
+  std::error_code ignored;
+  fs::rename(draft, refuse, ignored);
+  return fs::remove_all(refuse, ignored) == 0 && status.state == wire::JobState::committing &&
+         fs::exists(fs::path(folder) / "_SUCCESS", ignored);
+}
+
+Error JobHistory::unknown_job(uint64_t id) {
+  return {ErrorCode::not_found, fmt::format("no job {}; `rowmill jobs` shows the jobs", id)};
+}
+
+Error JobHistory::no_running_job(uint64_t id) {
+  return {ErrorCode::not_found, fmt::format("no running job {}; `rowmill jobs` shows the jobs", id)};
+}
 
 JobHistory::JobHistory(const fs::path& store, const std::function<bool(storage::CommitId)>& was_decided)
     : file_(store / "jobs"), log_folder_(store / "logs") {
@@ -49,7 +67,7 @@ JobHistory::JobHistory(const fs::path& store, const std::function<bool(storage::
   }
   for (auto& [id, job] : jobs_) {
     if (job.status.ended()) continue;
-    const bool succeeded = job.folder.empty() ? was_decided(job.commit) : settle_folder(job);
+    const bool succeeded = job.folder.empty() ? was_decided(job.commit) : job.settle_folder();
     job.status.state = succeeded ? wire::JobState::succeeded : wire::JobState::failed;
     if (succeeded)
       job.status.notes.emplace_back("the daemon went away as it ended, so its counters are not final");
@@ -69,12 +87,8 @@ JobRecord JobHistory::open(const wire::RunJob& request) {
     return is_old;
   });
   fs::remove(log_file(id), ignored);  // of a job that the daemon did not live to record
-  JobRecord& job = jobs_[id] = {.status = {.id = id,
-                                           .job = request.job,
-                                           .inputs = as_shown(request.inputs),
-                                           .outputs = request.outputs,
-                                           .started_at = Environment::system().now_milliseconds()},
-                                .commit = random_id()};
+  JobRecord& job = jobs_[id] = JobRecord::of(request);
+  job.status.id = id;
   is_saved_ = false;
   return job;
 }
@@ -115,6 +129,10 @@ void JobHistory::watch(uint64_t id, const Reply& watcher) {
 
 std::string JobHistory::read_log(uint64_t id) const {
   list(id);
+  return log_text(id);
+}
+
+std::string JobHistory::log_text(uint64_t id) const {
   Environment& files = Environment::system();
   if (!files.exists(log_file(id))) return {};
   const SharedBytes log = files.map(log_file(id));
@@ -153,8 +171,7 @@ bool JobHistory::save() {
 
 const JobRecord& JobHistory::at(uint64_t id) const {
   const auto job = jobs_.find(id);
-  if (job == jobs_.end())
-    throw Error(ErrorCode::not_found, fmt::format("no job {}; `rowmill jobs` shows the jobs", id));
+  if (job == jobs_.end()) throw unknown_job(id);
   return job->second;
 }
 

@@ -19,12 +19,21 @@ struct JobRecord {
   storage::CommitId commit = 0;  // also names the draft of an output folder
   std::string folder;            // that it writes, if any
   ROWMILL_FIELDS(status, commit, folder)
+
+  // Of a job that starts now. It has no id yet.
+  static JobRecord of(const wire::RunJob& request);
+  // For a job whose supervisor has gone: whether its folder was published. If not, it never will be.
+  bool settle_folder() const;
 };
 
 // The running jobs and the last hundred that ended, with their logs. Any thread may call. The file is a
 // convenience: trouble with it is logged and stops nothing.
 class JobHistory {
  public:
+  static constexpr size_t kept_jobs = 100;
+  static Error unknown_job(uint64_t id);
+  static Error no_running_job(uint64_t id);
+
   // Ends the jobs that were running when the daemon last went away, and removes what they left.
   JobHistory(const std::filesystem::path& store, const std::function<bool(storage::CommitId)>& was_decided);
 
@@ -43,6 +52,8 @@ class JobHistory {
   void forget_watchers(const wire::Peer& peer);
   bool is_running(uint64_t id) const;
   std::filesystem::path log_file(uint64_t id) const;
+  // The end of that file, if there is one.
+  std::string log_text(uint64_t id) const;
   // Writes the file, if a job has begun or ended since it was last written. Returns whether it is up to date.
   bool save();
 

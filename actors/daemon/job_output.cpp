@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "actors/daemon/job_board.hpp"
 #include "actors/daemon/log.hpp"
 #include "kernel/base/draft_folder.hpp"
 #include "storage/scan/version_count.hpp"
@@ -24,17 +25,24 @@ struct TableResult {
   bool is_empty = false;                     // it has no put
 };
 
+// It changes when the node drops out of its cluster, and again when it comes back.
+uint64_t lease_of(const Node& node) {
+  if (node.cluster == nullptr) return 0;
+  const cluster::ViewPtr view = node.cluster->mirror().view();
+  return view->is_up(node.cluster->self()) ? view->up.at(node.cluster->self()).since : 0;
+}
+
 class TableOutput final : public JobOutput {
  public:
-  TableOutput(const Node& node, const wire::RunJob& request, storage::CommitId commit)
-      : node_(node), request_(request), commit_(commit) {
+  TableOutput(const Node& node, const wire::RunJob& request, const JobEntry& entry)
+      : node_(node), request_(request), entry_(entry), commit_(entry.job.commit) {
     std::set<std::string_view> names;
     for (const wire::Location& output : request.outputs) {
       check_table_name(output.name);
       if (!names.insert(plain_table_name(output.name)).second)
         throw Error(ErrorCode::invalid, "table " + quote(output.name) + " is given twice as an output");
       const std::string prefix = storage::Store::segment_prefix(commit_);
-      stems_.push_back(node_.store.segment_folder() / fmt::format("{}{:02}", prefix, tables_.size()));
+      stems_.push_back(node_.store.segment_folder() / fmt::format("{}{:02}-", prefix, tables_.size()));
       tables_.push_back({output.name});
     }
     node_.catalog.begin(commit_);
@@ -53,7 +61,7 @@ class TableOutput final : public JobOutput {
     for (const TableResult& result : tables_) admit(result, node_.catalog.find(result.name).get());
   }
 
-  std::vector<std::string> commit(const Parts& parts) override {
+  std::vector<std::string> commit(const Parts& parts, Holders holders) override {
     for (const auto& [number, part] : parts) add(part.late_targets);
     catalog::Commit commit{.id = commit_, .keeps_decision = true};
     for (TableResult& result : tables_) {
@@ -66,16 +74,23 @@ class TableOutput final : public JobOutput {
         result.is_empty &= !written.has_puts;
         has_timestamps |= written.has_timestamps;
       }
-      if (has_timestamps) result.versions = count_versions(result, files);
+      if (has_timestamps) result.versions = count_versions(result, files, holders);
       commit.tables.push_back(
           {.name = result.name,
            .segments = std::move(files),
            .replace = request_.mode == wire::OutputMode::replace,
            .admit = [this, &result](const Table* table) { return admit(result, table); }});
     }
-    node_.history.save();  // so that the next daemon knows whose commit it is
+    commit.holders = std::move(holders);
+    if (node_.board != nullptr) {
+      node_.board->records().join_decision(entry_, commit);
+    } else {
+      node_.history.save();  // so that the next daemon knows whose commit it is
+    }
     committing_ = true;
-    node_.catalog.commit(commit);
+    const std::optional<Error> failure = storage::attempt([&] { node_.catalog.commit(commit); });
+    // A cluster gives up the commits of a node whose lease has run out.
+    if (failure) throw lease_of(node_) == lease_ ? *failure : Error(ErrorCode::unavailable, failure->what());
     return notes_;
   }
 
@@ -86,13 +101,19 @@ class TableOutput final : public JobOutput {
     }
   }
 
+  // It brings the files here, where they stay for the commit.
   std::map<std::string, uint32_t> count_versions(const TableResult& result,
-                                                 const std::vector<std::string>& files) const {
+                                                 const std::vector<std::string>& files,
+                                                 Holders& holders) const {
     Environment& system = Environment::system();
     std::vector<std::shared_ptr<const storage::Segment>> segments;
     segments.reserve(files.size());
-    for (const std::string& file : files)
-      segments.push_back(storage::Segment::open(system, node_.store.segment_folder() / file));
+    for (const std::string& file : files) {
+      const fs::path path = node_.store.segment_folder() / file;
+      if (const auto holder = holders.extract(file))
+        node_.cluster->files().fetch(holder.mapped(), node_.cluster->files().name_of(path), path, true);
+      segments.push_back(storage::Segment::open(system, path));
+    }
     std::vector<std::string> families(result.targets.size());
     std::ranges::transform(result.targets, families.begin(),
                            [](const engine::Target& target) { return target.name.family; });
@@ -149,38 +170,61 @@ class TableOutput final : public JobOutput {
 
   const Node& node_;
   const wire::RunJob& request_;
+  const JobEntry& entry_;
   storage::CommitId commit_;
+  uint64_t lease_ = lease_of(node_);
   std::vector<TableResult> tables_;
   std::vector<std::string> notes_;
   bool committing_ = false;
 };
 
-// The history is saved before each step, so that the next daemon can clear up after this one.
+// The job's record is saved before each step, so that the next supervisor can clear up after this one.
 class FolderOutput final : public JobOutput {
  public:
-  FolderOutput(JobHistory& history, const JobRecord& job) : history_(history) {
-    history_.save();
-    stems_.push_back(draft_.emplace(job.folder, job.commit).path() / "part-");
+  FolderOutput(const Node& node, const JobEntry& entry) : node_(node), entry_(entry) {
+    if (node_.board == nullptr) node_.history.save();
+    stems_.push_back(draft_.emplace(entry.job.folder, entry.job.commit).path() / attempt_stem);
   }
 
   void accept(const std::vector<engine::Target>& /*targets*/) override {}
 
-  std::vector<std::string> commit(const Parts& /*parts*/) override {
-    history_.save();
+  std::vector<std::string> commit(const Parts& parts, Holders holders) override {
+    for (const auto& [number, part] : parts) {
+      for (const std::string& file : part.outputs.front().files) gather(file, holders);
+    }
+    if (node_.board != nullptr) {
+      node_.board->records().save(entry_);
+    } else {
+      node_.history.save();
+    }
     Environment::system().create(draft_->path() / "_SUCCESS")->sync();
     draft_->publish();
     return {};
   }
 
  private:
-  JobHistory& history_;
+  static constexpr std::string_view attempt_stem = "attempt-";
+
+  // attempt-7-r-00001 becomes part-r-00001.
+  void gather(const std::string& file, const Holders& holders) const {
+    const fs::path target = draft_->path() / ("part" + file.substr(file.find('-', attempt_stem.size())));
+    if (const auto holder = holders.find(file); holder != holders.end()) {
+      node_.cluster->files().fetch(holder->second, JobHosting::folder_for(entry_.job.commit) / file, target,
+                                   true);
+    } else {
+      Environment::system().rename(draft_->path() / file, target);
+    }
+  }
+
+  const Node& node_;
+  const JobEntry& entry_;
   std::optional<DraftFolder> draft_;
 };
 
 }  // namespace
 
 std::unique_ptr<JobOutput> JobOutput::open(const Node& node, const wire::RunJob& request,
-                                           const JobRecord& job) {
+                                           const JobEntry& entry) {
   const auto require = [](bool condition, const std::string& rule) {
     if (!condition) throw Error(ErrorCode::invalid, rule);
   };
@@ -192,25 +236,10 @@ std::unique_ptr<JobOutput> JobOutput::open(const Node& node, const wire::RunJob&
     require(output.format == "table" || request.outputs.size() == 1,
             "several outputs must all be tables, since only those can be committed together");
   }
-  if (job.folder.empty()) return std::make_unique<TableOutput>(node, request, job.commit);
+  if (entry.job.folder.empty()) return std::make_unique<TableOutput>(node, request, entry);
   require(request.mode == wire::OutputMode::fresh,
           "--merge and --replace are for tables; an output folder must be new");
-  return std::make_unique<FolderOutput>(node.history, job);
-}
-
-void JobOutput::keep_only(const Parts& parts) const {
-  std::set<std::string> kept;
-  for (const auto& [number, part] : parts) {
-    for (const engine::Sink::Written& written : part.outputs)
-      kept.insert(written.files.begin(), written.files.end());
-  }
-  Environment& files = Environment::system();
-  for (const fs::path stem : stems_) {
-    for (const std::string& name : files.list(stem.parent_path())) {
-      if (name.starts_with(stem.filename().string()) && !kept.contains(name))
-        files.remove(stem.parent_path() / name);
-    }
-  }
+  return std::make_unique<FolderOutput>(node, entry);
 }
 
 }  // namespace rowmill::actors

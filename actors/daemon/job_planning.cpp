@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 
+#include "actors/cluster/cluster.hpp"
 #include "storage/filter/filter.hpp"
 
 namespace rowmill::actors {
@@ -12,10 +14,6 @@ namespace {
 constexpr uint32_t max_workers = 64;
 constexpr size_t least_memory_bytes = size_t{1} << 20;
 constexpr size_t table_splits_per_lane = 32;
-// Where each task costs an instance of the job, or a file.
-constexpr size_t costly_tasks_per_lane = 4;
-// Unflushed rows past this go to the workers in a file, which they share.
-constexpr size_t max_sent_image_bytes = size_t{256} << 10;
 
 void require(bool condition, const std::string& rule) {
   if (!condition) throw Error(ErrorCode::invalid, rule);
@@ -49,11 +47,24 @@ engine::Place describe(const Node& node, std::string format, std::string name) {
   return place;
 }
 
-void share_resources(const Node& node, const wire::RunJob& request, engine::JobPlan& plan) {
+// Every worker has the same number of lanes.
+size_t least_cores(const Node& node, std::span<const storage::NodeId> hosts) {
+  size_t cores = node.config.cores;
+  if (node.cluster == nullptr) return cores;
+  const cluster::ViewPtr view = node.cluster->mirror().view();
+  for (const auto& [id, presence] : view->up) {
+    if (std::ranges::find(hosts, id) != hosts.end()) cores = std::clamp<size_t>(presence.cores, 1, cores);
+  }
+  return cores;
+}
+
+void share_resources(const Node& node, const wire::RunJob& request, std::span<const storage::NodeId> hosts,
+                     engine::JobPlan& plan) {
   const size_t worker_bytes =
       (request.memory_bytes != 0 ? request.memory_bytes : node.config.memory_for_job()) / request.workers;
-  const size_t cores = (node.config.cores + request.workers - 1) / request.workers;
-  plan.workers = request.workers;
+  const size_t cores = (least_cores(node, hosts) + request.workers - 1) / request.workers;
+  plan.hosts = static_cast<uint32_t>(std::max<size_t>(hosts.size(), 1));
+  plan.workers = request.workers * plan.hosts;
   plan.lanes = static_cast<uint32_t>(std::clamp<size_t>(worker_bytes / engine::least_lane_bytes, 1, cores));
   plan.lane_bytes = std::max(worker_bytes / plan.lanes, least_memory_bytes);
   plan.setup.reducers =
@@ -83,35 +94,104 @@ std::optional<ScanSpec> scan_of(const catalog::Table& table, const engine::Readi
   return reading.scan.narrowed_by(asked);
 }
 
-storage::ShippedSnapshot ship(const storage::TableSnapshot& snapshot, const KeyRange& range,
-                              JobFiles& files) {
-  storage::ShippedSnapshot shipped = storage::ship(snapshot, range);
-  for (storage::ShippedRegion& region : shipped.regions) {
-    for (storage::ShippedLayer& layer : region.layers) {
-      if (layer.image.size() > max_sent_image_bytes) layer.path = files.write(std::exchange(layer.image, {}));
-    }
-  }
-  return shipped;
-}
+// Decides which hosts hold which rows of the job's tables, and has them pinned and cut into splits.
+class TableSharing {
+ public:
+  TableSharing(const Node& node, std::span<const storage::NodeId> hosts)
+      : node_(node), hosts_(hosts), needs_(hosts.size()) {}
 
-void number_tasks(engine::JobPlan& plan) {
-  const engine::Declarations& job = plan.declarations;
-  const size_t costly_tasks = size_t{plan.workers} * plan.lanes * costly_tasks_per_lane;
-  const size_t usual_splits =
-      job.is_map_only() || job.has_task_state() ? (plan.splits.size() + costly_tasks - 1) / costly_tasks : 1;
-  for (size_t index = 1, first = 0; index < plan.splits.size(); ++index) {
-    const engine::Split& before = plan.splits[index - 1];
-    engine::Split& split = plan.splits[index];
-    const bool is_full = index - first == usual_splits && (split.path.empty() || !job.maps_whole_files());
-    const bool is_elsewhere = split.input != before.input || split.path != before.path;
-    if (is_full || (is_elsewhere && job.has_task_state())) first = index;
-    split.task = before.task + (first == index ? 1 : 0);
+  void add_lookup(const catalog::Table& table) {
+    for (TableNeeds& host : needs_) host.tables.push_back({table.name, table.id, table.version});
   }
-}
+
+  // Rows that must be read in one go, or that no host has a replica of, are copied to the first host.
+  void add_input(uint32_t input, const catalog::Table& table, const KeyRange& range, bool is_one_split) {
+    const TableNeed whole{table.name, table.id, table.version, input, range};
+    if (node_.cluster != nullptr && !is_one_split && place_beside_replicas(table, whole)) return;
+    stretches_[input] = {{range, {0}}};
+    needs_.front().tables.push_back(whole);
+    if (!is_one_split) needs_.front().tables.back().to_cut = {range};
+  }
+
+  // In key order within each input.
+  std::vector<engine::Split> pin(std::span<JobHost* const> hosts, uint32_t pieces) {
+    std::vector<std::future<std::vector<engine::Split>>> answers;
+    for (size_t host = 0; host < hosts.size(); ++host) {
+      needs_[host].revision = node_.cluster != nullptr ? node_.cluster->mirror().view()->revision : 0;
+      needs_[host].pieces = pieces;
+      answers.push_back(hosts[host]->pin(needs_[host]));
+    }
+    std::vector<engine::Split> splits;
+    for (auto& answer : answers) std::ranges::move(answer.get(), std::back_inserter(splits));
+    std::ranges::sort(splits, {},
+                      [](const engine::Split& split) -> const std::string& { return split.range.start; });
+    return splits;
+  }
+
+  const HostSet& readers(const engine::Split& split) const {
+    const std::vector<Stretch>& stretches = stretches_.at(split.input);
+    return std::ranges::partition_point(
+               stretches,
+               [&](const Stretch& stretch) { return stretch.range.start <= split.range.start; })[-1]
+        .readers;
+  }
+
+ private:
+  // Regions in a row whose replicas are on the same hosts.
+  struct Stretch {
+    KeyRange range;
+    HostSet readers;
+  };
+
+  bool place_beside_replicas(const catalog::Table& table, const TableNeed& whole) {
+    const cluster::ViewPtr view = node_.cluster->mirror().view();
+    std::vector<TableNeed> needs(hosts_.size(), whole);
+    for (TableNeed& need : needs) need.regions.emplace();
+    std::vector<Stretch> stretches;
+    for (const auto& [id, region_range] : table.regions) {
+      const KeyRange range = region_range.intersect(whole.range);
+      if (range.empty()) continue;
+      const cluster::Placement* placement = view->placement(id);
+      if (placement == nullptr)
+        throw Error(ErrorCode::unavailable, table.title() + " changed as the job began");
+      HostSet readers;
+      for (uint32_t host = 0; host < hosts_.size(); ++host) {
+        if (!storage::has_node(placement->set.in_sync, hosts_[host])) continue;
+        readers.push_back(host);
+        needs[host].regions->push_back(id);
+      }
+      if (readers.empty()) return false;
+      if (stretches.empty() || stretches.back().readers != readers) stretches.push_back({range, readers});
+      stretches.back().range.stop = range.stop;
+    }
+    for (const auto& [range, readers] : stretches) needs[readers.front()].to_cut.push_back(range);
+    for (size_t host = 0; host < hosts_.size(); ++host) needs_[host].tables.push_back(std::move(needs[host]));
+    stretches_[*whole.input] = std::move(stretches);
+    return true;
+  }
+
+  const Node& node_;
+  std::span<const storage::NodeId> hosts_;
+  std::vector<TableNeeds> needs_;                       // by host
+  std::map<uint32_t, std::vector<Stretch>> stretches_;  // by input
+};
 
 }  // namespace
 
-engine::JobPlan begin_plan(const Node& node, const wire::RunJob& request, JobFiles& files) {
+std::vector<storage::NodeId> choose_hosts(const Node& node, const std::set<storage::NodeId>& shunned) {
+  if (node.cluster == nullptr) return {0};
+  std::vector<storage::NodeId> hosts{node.cluster->self()};
+  const cluster::ViewPtr view = node.cluster->mirror().view();
+  for (const auto& [id, presence] : view->up) {
+    if (id != hosts.front() && view->takes_work(id) && !shunned.contains(id) &&
+        !node.cluster->peers().is_silent(id))
+      hosts.push_back(id);
+  }
+  return hosts;
+}
+
+engine::JobPlan begin_plan(const Node& node, const wire::RunJob& request, JobFiles& files,
+                           std::span<const storage::NodeId> hosts) {
   check_request(request);
   engine::JobPlan plan{.setup = {.plugin = node.plugins.pin(loader::PluginKind::job, request.job),
                                  .parameters = request.parameters,
@@ -119,7 +199,7 @@ engine::JobPlan begin_plan(const Node& node, const wire::RunJob& request, JobFil
                                  .combine = request.combine},
                        .timeout_seconds = request.timeout_seconds,
                        .spill_folder = work_folder(node.folder)};
-  share_resources(node, request, plan);
+  share_resources(node, request, hosts, plan);
   for (const wire::Location& input : request.inputs) {
     plan.inputs.emplace_back();
     if (is_table(input)) {
@@ -135,48 +215,50 @@ engine::JobPlan begin_plan(const Node& node, const wire::RunJob& request, JobFil
   return plan;
 }
 
-std::vector<std::shared_ptr<const storage::TableSnapshot>> complete_plan(const Node& node,
-                                                                         const wire::RunJob& request,
-                                                                         JobFiles& files,
-                                                                         engine::JobPlan& plan) {
+std::vector<HostSet> complete_plan(const Node& node, const wire::RunJob& request, const JobFiles& files,
+                                   const JobHosts& hosts, engine::JobPlan& plan) {
   settle_reducers(request, plan);
-  std::vector<catalog::Catalog::Rows> wanted;  // the lookups, then the inputs
-  wanted.reserve(plan.declarations.lookups.size() + plan.inputs.size());
-  for (const engine::DeclaredLookup& lookup : plan.declarations.lookups)
-    wanted.push_back(
-        {with_context("the job looks up rows", [&] { return node.catalog.usable(lookup.table); })});
-  struct Scanned {
-    uint32_t input;
-    bool is_one_split;
+  // The versions of one view hold each commit wholly or not at all.
+  const cluster::ViewPtr view = node.cluster != nullptr ? node.cluster->mirror().view() : nullptr;
+  const auto find = [&](const std::string& name) {
+    catalog::TablePtr table = node.catalog.usable(name);
+    const catalog::TablePtr seen = view ? view->table(table->id) : table;
+    if (!seen || seen->version != table->version)
+      throw Error(ErrorCode::unavailable, table->title() + " changed as the job began");
+    return table;
   };
-  std::vector<Scanned> scanned;
+
+  TableSharing tables(node, hosts.nodes);
+  for (const engine::DeclaredLookup& lookup : plan.declarations.lookups)
+    tables.add_lookup(*with_context("the job looks up rows", [&] { return find(lookup.table); }));
   for (uint32_t input = 0; input < plan.inputs.size(); ++input) {
     if (plan.inputs[input].format) continue;
-    const catalog::TablePtr table = node.catalog.usable(plan.setup.inputs[input].name);
+    const catalog::TablePtr table = find(plan.setup.inputs[input].name);
     const std::optional<ScanSpec> scan = scan_of(*table, plan.declarations.inputs[input], request.scan);
     if (!scan) continue;
     const storage::Filter filter(scan->filters);
     plan.inputs[input].scan = *scan;
-    wanted.push_back({table, scan->range.intersect(filter.bounds())});
-    scanned.push_back({input, filter.depends_on_earlier_rows()});
+    const KeyRange range = scan->range.intersect(filter.bounds());
+    tables.add_input(input, *table, range, filter.depends_on_earlier_rows());
+    if (filter.depends_on_earlier_rows()) plan.splits.push_back({.input = input, .range = range});
   }
-
-  auto snapshots = node.catalog.snapshots(wanted);
-  const size_t lanes = size_t{plan.workers} * plan.lanes;
-  size_t next = 0;
-  for (; next < plan.declarations.lookups.size(); ++next)
-    plan.lookups.push_back(ship(*snapshots[next], {}, files));
-  for (const auto [input, is_one_split] : scanned) {
-    const KeyRange& range = wanted[next].range;
-    const storage::TableSnapshot& snapshot = *snapshots[next++];
-    plan.inputs[input].snapshot = ship(snapshot, range, files);
-    for (KeyRange& piece :
-         is_one_split ? std::vector{range} : cut_range(snapshot, range, lanes * table_splits_per_lane))
-      plan.splits.push_back({.input = input, .range = std::move(piece)});
-  }
+  // A host cuts for those that have the same replicas.
+  const size_t lanes =
+      size_t{plan.lanes} * request.workers * std::min<size_t>(plan.hosts, storage::wanted_replicas);
+  std::ranges::move(tables.pin(hosts.sites, static_cast<uint32_t>(lanes * table_splits_per_lane)),
+                    std::back_inserter(plan.splits));
   std::ranges::stable_sort(plan.splits, {}, &engine::Split::input);
-  number_tasks(plan);
-  return snapshots;
+
+  HostSet everyone(plan.hosts);
+  std::iota(everyone.begin(), everyone.end(), 0);
+  HostSet holders = everyone;
+  std::erase_if(holders, [&](uint32_t host) {
+    return host != 0 && !storage::has_node(hosts.file_holders, hosts.nodes[host]);
+  });
+  return share_out_tasks(plan, [&](const engine::Split& split) -> const HostSet& {
+    if (!plan.inputs[split.input].format) return tables.readers(split);
+    return plan.hosts > 1 && files.is_shared(split) ? everyone : holders;
+  });
 }
 
 }  // namespace rowmill::actors

@@ -23,6 +23,7 @@
 #include "actors/daemon/access.hpp"
 #include "actors/daemon/administration.hpp"
 #include "actors/daemon/courier.hpp"
+#include "actors/daemon/job_board.hpp"
 #include "actors/daemon/log.hpp"
 #include "actors/daemon/plugin_spreader.hpp"
 #include "actors/daemon/transfers.hpp"
@@ -239,9 +240,12 @@ void serve(const Config& config, bool on_demand) {
   std::list<GatewaySupervisor> gateways;
   for (auto& [name, listener] : listeners)
     gateways.emplace_back(name, config.gateways.at(name), std::move(listener), folder.path(), plugins);
-  run_actors({config, folder, transport, store, coordinator, catalog, snapshots, plugins, workers, history,
-              transfers, on_demand, tables.cluster(), tables.reads(), courier.get(), spreader.get()},
-             access, signals);
+  Node node{config,           folder,         transport,     store,         coordinator, catalog,
+            snapshots,        plugins,        workers,       history,       transfers,   on_demand,
+            tables.cluster(), tables.reads(), courier.get(), spreader.get()};
+  std::optional<JobBoard> board;
+  if (node.cluster != nullptr) node.board = &board.emplace(node);
+  run_actors(node, access, signals);
   log_info("stopped");
 }
 

@@ -18,6 +18,7 @@ class Reads;
 namespace rowmill::actors {
 
 class Courier;
+class JobBoard;
 class PluginSpreader;
 class Transfers;
 
@@ -39,6 +40,7 @@ struct Node {
   cluster::Reads* reads = nullptr;      // the same
   Courier* courier = nullptr;           // the same
   PluginSpreader* spreader = nullptr;   // the same
+  JobBoard* board = nullptr;            // the same
 };
 
 }  // namespace rowmill::actors

@@ -61,8 +61,9 @@ void plan_with_plugins(JobPlan& plan, Tally& tally) {
   const uint64_t split_bytes =
       std::clamp(bytes / (plan.workers * plan.lanes * splits_per_lane), min_split_bytes, max_split_bytes);
   for (const Found& file : files) {
-    open(file).plan(split_bytes, [&](std::string_view split, uint64_t /*size*/) {
-      plan.splits.push_back({.input = file.input, .path = file.path, .description = std::string(split)});
+    open(file).plan(split_bytes, [&](std::string_view split, uint64_t size) {
+      plan.splits.push_back(
+          {.input = file.input, .path = file.path, .description = std::string(split), .bytes = size});
     });
   }
 }

@@ -28,9 +28,10 @@ struct Split {
   KeyRange range;
   std::string path;
   std::string description;  // the format's
-  // A task is splits in a row that one lane maps. Worker w takes tasks w, w + workers, ...
-  uint32_t task = 0;
-  ROWMILL_FIELDS(input, range, path, description, task)
+  uint64_t bytes = 0;       // roughly
+  uint32_t task = 0;        // splits in a row that one lane maps
+  uint32_t worker = 0;
+  ROWMILL_FIELDS(input, range, path, description, bytes, task, worker)
 };
 
 // How one lane spends its memory. Those of the map are all in use at once, and so are those of the reduce.
@@ -52,7 +53,8 @@ struct JobPlan {
   std::vector<JobInput> inputs;
   std::vector<storage::ShippedSnapshot> lookups;
   std::vector<Split> splits;  // in the order of the input
-  uint32_t workers = 1;       // reducer r runs in worker r % workers
+  uint32_t hosts = 1;         // worker w starts out on host w % hosts
+  uint32_t workers = 1;       // on all hosts; reducer r runs in worker r % workers
   uint32_t lanes = 1;         // in each worker
   uint64_t lane_bytes = 0;
   uint32_t timeout_seconds = 0;
@@ -60,8 +62,8 @@ struct JobPlan {
   std::string directory;                  // that relative paths start at
   std::string spill_folder;
   std::string log_file;
-  ROWMILL_FIELDS(setup, declarations, inputs, lookups, splits, workers, lanes, lane_bytes, timeout_seconds,
-                 output_stems, directory, spill_folder, log_file)
+  ROWMILL_FIELDS(setup, declarations, inputs, lookups, splits, hosts, workers, lanes, lane_bytes,
+                 timeout_seconds, output_stems, directory, spill_folder, log_file)
 
   LaneBudget budget() const;
 };

@@ -2,14 +2,12 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "actors/engine/job_instance.hpp"
 
 namespace rowmill::engine {
 
 JobShare::JobShare(JobPlan plan, uint32_t worker)
-    : plan_(std::move(plan)), worker_(worker), job_(load_watched(plan_.setup.plugin)), next_task_(worker) {
+    : plan_(std::move(plan)), worker_(worker), job_(load_watched(plan_.setup.plugin)) {
   Environment& files = Environment::system();
   for (JobInput& input : plan_.inputs) {
     formats_.push_back(input.format ? &loader::load_format(*input.format) : nullptr);
@@ -17,13 +15,17 @@ JobShare::JobShare(JobPlan plan, uint32_t worker)
   }
   for (storage::ShippedSnapshot& table : plan_.lookups)
     lookups_.push_back(storage::open_shipped(files, std::move(table)));
+  for (uint32_t index = 0; index < plan_.splits.size(); ++index) {
+    const Split& split = plan_.splits[index];
+    if (split.worker == worker_ && (index == 0 || plan_.splits[index - 1].task != split.task))
+      tasks_.push_back(index);
+  }
 }
 
 std::optional<uint32_t> JobShare::take_task() {
-  const auto first =
-      std::ranges::lower_bound(plan_.splits, next_task_.fetch_add(plan_.workers), {}, &Split::task);
-  if (first == plan_.splits.end()) return std::nullopt;
-  return static_cast<uint32_t>(first - plan_.splits.begin());
+  const size_t next = next_task_++;
+  if (next >= tasks_.size()) return std::nullopt;
+  return tasks_[next];
 }
 
 std::unique_ptr<FormatFile> JobShare::open_file(const Split& split) {

@@ -50,7 +50,8 @@ class JobShare {
   std::vector<SnapshotPtr> snapshots_;          // by input
   std::vector<SnapshotPtr> lookups_;
   Tally tally_;
-  std::atomic<uint64_t> next_task_;
+  std::vector<uint32_t> tasks_;  // the first split of each
+  std::atomic<size_t> next_task_ = 0;
   std::atomic<uint64_t> steps_ = 0;
 };
 

@@ -30,8 +30,9 @@ constexpr int lifeline = 3;
   Sentinel sentinel(transport, daemon);
   const caf::actor worker = spawn_worker(system, transport, folder, daemon, sentinel);
   transport.start({[&](const wire::Peer& peer, wire::Frame frame) {
-    caf::anon_send(worker, Arrival{{}, peer, std::move(frame)});
-  }});
+                     caf::anon_send(worker, Arrival{{}, peer, std::move(frame)});
+                   },
+                   [&](const wire::Peer& peer) { caf::anon_send(worker, Disconnected{{}, peer}); }});
   transport.send(daemon, wire::encode(0, WorkerReady{token}));
 
   // A job may be in an endless loop, so when the daemon has gone nothing is waited for. The processes that

@@ -10,6 +10,7 @@
 #include "actors/partitioner.hpp"
 #include "actors/reducer.hpp"
 #include "actors/scanner.hpp"
+#include "actors/worker/shuffle_links.hpp"
 
 namespace rowmill::actors {
 namespace {
@@ -20,7 +21,7 @@ class Worker final : public caf::event_based_actor {
          wire::Peer daemon, Sentinel& sentinel)
       : event_based_actor(config),
         transport_(transport),
-        folder_(folder),
+        links_(transport, folder),
         daemon_(std::move(daemon)),
         sentinel_(sentinel) {
     on_failure(*this, [this](const Error& error) { report(wire::Failure{error.code(), error.what()}); });
@@ -29,6 +30,9 @@ class Worker final : public caf::event_based_actor {
   caf::behavior make_behavior() override {
     return {
         [this](const Arrival& arrival) { receive(arrival.peer, arrival.frame); },
+        [this](const Disconnected& lost) {
+          if (const auto worker = links_.worker_at(lost.peer)) report(LinkBroken{*worker});
+        },
         [this](Delivery& delivery) { deliver(std::move(delivery)); },
         [this](const Accepted& accepted) {
           if (accepted.sender) return transport_.send(*accepted.sender, wire::encode(0, accepted.receipt));
@@ -62,6 +66,8 @@ class Worker final : public caf::event_based_actor {
   void receive(const wire::Peer& peer, const wire::Frame& frame) {
     if (frame.is<Delivery>()) {
       take_in(frame, peer);
+    } else if (frame.is<Compressed>()) {
+      take_in(frame.as<Compressed>().expand(), peer);
     } else if (frame.is<Receipt>()) {
       const auto receipt = frame.as<Receipt>();
       send(partitioners_.at(receipt.lane), receipt);
@@ -85,6 +91,7 @@ class Worker final : public caf::event_based_actor {
 
   void start(StartJob job) {
     enter(job.plan);
+    if (!job.plan.declarations.is_map_only()) mapped_.address = links_.listen(job);
     share_ = std::make_shared<engine::JobShare>(std::move(job.plan), job.worker);
     sentinel_.follow(share_);
     const engine::JobPlan& plan = share_->plan();
@@ -96,7 +103,6 @@ class Worker final : public caf::event_based_actor {
       return;
     }
 
-    if (plan.workers > 1) transport_.listen(folder_.endpoint(job.socket));
     for (uint32_t lane = 0; lane < plan.lanes; ++lane) {
       partitioners_.push_back(spawn_partitioner(system(), crew, lane));
       caf::actor mapper = spawn_mapper(system(), crew, spawn_combiner(system(), crew, partitioners_.back()));
@@ -110,9 +116,7 @@ class Worker final : public caf::event_based_actor {
   }
 
   void shuffle(const Shuffle& order) {
-    for (uint32_t worker = 0; worker < order.sockets.size(); ++worker)
-      peers_.push_back(
-          worker == share_->worker() ? "" : transport_.connect(folder_.endpoint(order.sockets[worker])));
+    links_.connect(order.workers);
     for (const caf::actor& partitioner : partitioners_) send(partitioner, order);
   }
 
@@ -121,9 +125,8 @@ class Worker final : public caf::event_based_actor {
     if (const auto local = reducers_.find(delivery.reducer); local != reducers_.end()) {
       send(local->second, Inbound{{}, std::move(delivery), std::nullopt});
     } else {
-      Buffer frame = wire::encode(0, delivery);
-      if (delivery.piece) share_->count("SHUFFLE_REMOTE_BYTES", frame.size());
-      transport_.send(peers_[delivery.reducer % peers_.size()], std::move(frame));
+      const size_t bytes = links_.send(delivery.reducer % share_->plan().workers, delivery);
+      if (delivery.piece) share_->count("SHUFFLE_REMOTE_BYTES", bytes);
     }
     report_if_finished();
   }
@@ -165,13 +168,12 @@ class Worker final : public caf::event_based_actor {
   }
 
   wire::Transport& transport_;
-  const wire::StoreFolder& folder_;
+  ShuffleLinks links_;
   wire::Peer daemon_;
   Sentinel& sentinel_;
   bool has_entered_ = false;
 
   std::shared_ptr<engine::JobShare> share_;
-  std::vector<wire::Peer> peers_;
   std::vector<caf::actor> scanners_;
   std::vector<caf::actor> partitioners_;
   std::map<uint32_t, caf::actor> reducers_;

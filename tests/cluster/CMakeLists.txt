@@ -6,3 +6,4 @@ endforeach()
 # Seven servers and their clients fill the cores.
 set_tests_properties(Cluster.failover Cluster.nemesis PROPERTIES RUN_SERIAL ON)
 rowmill_plugin(verify-links TEST SOURCES plugins/verify_links.cpp)
+rowmill_plugin(gated TEST SOURCES plugins/gated.cpp)
