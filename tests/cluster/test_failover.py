@@ -44,11 +44,16 @@ def test_a_paused_former_primary_serves_no_stale_read(cluster: Cluster) -> None:
     with connect_for_good(primary) as store, ThreadPoolExecutor(8) as pool:
         assert value_through(store, "paused") == "old"
         primary.pause()
+        if cluster.namespaces:  # or else the news of its fall may beat the reads
+            cluster.namespaces.cut([primary], cluster.etcd)
+        # Sent any sooner, the put would also wait in the old primary's socket.
+        wait_for("a new primary", lambda: cluster.primaries("paused") != [primary])
         cluster.run("put", "paused", "r", "f:v=new", via=others)
-        assert cluster.primaries("paused") != [primary]
         reads = [pool.submit(value_through, store, "paused") for _ in range(8)]
-        time.sleep(0.2)  # so that they wait in its socket, beside the news of its fall
+        time.sleep(0.2)  # so that they wait in its socket
         primary.resume()
+        time.sleep(0.5)
+        cluster.revive()
         assert [read.result() for read in reads] == ["new"] * 8
 
 
