@@ -179,10 +179,10 @@ std::map<std::string, Error> PluginSpreader::reconcile() {
   attempt({}, [&] {
     Environment& system = Environment::system();
     system.make_folder(index_.own_folder());
+    folder_.look();
     const fs::path saved = index_.own_folder() / agreement_file;
     if (!agreed_.empty() && !system.exists(saved)) agreed_.clear();
     const auto before = agreed_;
-    folder_.look();
     auto files = folder_.files();
     for (const auto& [key, value] : cluster_.mirror().read(key_prefix)) files[key.substr(key_prefix.size())];
     for (const auto& file : files) attempt(file.first, [&] { reconcile(file.first, file.second); });

@@ -1,5 +1,4 @@
-"""A client's files over TCP, and plugins that spread. The client's folder is hidden from the nodes only by
-their own checks, so the tests also look at what the nodes hold."""
+"""A client's files over TCP, and plugins that spread."""
 
 import gzip
 import os
@@ -18,6 +17,7 @@ import rowmill
 from harness.cluster import BUILD, Cluster, Node
 from harness.processes import wait_for
 from rowmill import _messages as wire
+from rowmill._transfer import Transfer
 
 StartCluster = Callable[..., Cluster]
 TEST_PLUGINS = BUILD / "test-plugins"
@@ -88,7 +88,9 @@ def test_folders_globs_and_pipes_are_streamed(either: Cluster, tmp_path: Path) -
     (tmp_path / "packed.gz").write_bytes(gzip.compress(b"packed words\n"))
     inputs = ["text:../many", "text:{big,empty}.*", f"text:{tmp_path}/*.gz", "text:-"]
     words = [word for source in inputs for word in ("--input", source)]
-    either.run("run", "wordcount", *words, "--output", "text:out", stdin="piped\n" * 300_000, cwd=tmp_path / "here")
+    either.run(
+        "run", "wordcount", *words, "--output", "text:out", stdin="piped\n" * 300_000, cwd=tmp_path / "here"
+    )
     expected = Counter(f"w{number % 7}" for number in range(10_000))
     expected.update(small=10_000, big=400_000, words=400_001, packed=1, piped=300_000)
     assert counts_in(tmp_path / "here/out") == expected
@@ -174,7 +176,9 @@ def test_python_streams_too(
     wait_until_clean(machine)
 
 
-def test_a_node_touches_no_other_file(machine: Cluster, store: rowmill.Store, shared: Path, tmp_path: Path) -> None:
+def test_a_node_touches_no_other_file(
+    machine: Cluster, store: rowmill.Store, shared: Path, tmp_path: Path
+) -> None:
     """Sends what the client libraries never would."""
     data = machine.nodes[0].data
     write(tmp_path, {"secret": SECRET})
@@ -194,7 +198,12 @@ def test_a_node_touches_no_other_file(machine: Cluster, store: rowmill.Store, sh
             return str(error)
 
     outside = [f"{tmp_path}/secret", f"{shared}/../{tmp_path.name}/secret", f"{shared}/guard/door/secret"]
-    outside += [f"{shared}/guard/trap/file", f"{shared}/guard/trap", f"{shared}/guard/door/missing", f"{tmp_path}/*"]
+    outside += [
+        f"{shared}/guard/trap/file",
+        f"{shared}/guard/trap",
+        f"{shared}/guard/door/missing",
+        f"{tmp_path}/*",
+    ]
     for refusal, paths in {"shared path": outside, "never shared": [machine.keys, data / "catalog"]}.items():
         for path in map(str, paths):
             assert refusal in run(inputs=[wire.Location("text", path)]), path
@@ -223,7 +232,9 @@ def test_a_node_touches_no_other_file(machine: Cluster, store: rowmill.Store, sh
     assert run(directory=str(tmp_path)) == ""
 
 
-def test_uploads_are_bounded_and_their_client_s(machine: Cluster, store: rowmill.Store, tmp_path: Path) -> None:
+def test_uploads_are_bounded_and_their_client_s(
+    machine: Cluster, store: rowmill.Store, tmp_path: Path
+) -> None:
     node = machine.nodes[0]
 
     def begin(client: rowmill.Store, token: int, size: int) -> None:
@@ -233,7 +244,10 @@ def test_uploads_are_bounded_and_their_client_s(machine: Cluster, store: rowmill
         ask(client, wire.Upload(5, [wire.FilePart(0, 0, size)], piece))
 
     machine.run("grant", "reader", "--role", "read", "--out", tmp_path / "reader.key")
-    with rowmill.connect(node.address, keys=tmp_path / "reader.key") as reader, pytest.raises(rowmill.DeniedError):
+    with (
+        rowmill.connect(node.address, keys=tmp_path / "reader.key") as reader,
+        pytest.raises(rowmill.DeniedError),
+    ):
         begin(reader, 5, 1)
     with pytest.raises(rowmill.Error, match="no room"):
         begin(store, 5, shutil.disk_usage(node.data).free)
@@ -277,6 +291,34 @@ def test_a_transfer_starts_again_at_another_node(trio: Cluster, tmp_path: Path) 
     assert client.returncode == 0, errors
     assert counts_in(tmp_path / "out") == {"word": 10_000_000}
     trio.revive()
+
+
+def test_a_download_whose_node_is_lost_starts_again(
+    trio: Cluster, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    write(tmp_path, {"in": "once\n"})
+    download, tokens = Transfer.download, []
+
+    def lose_the_first(transfer: Transfer, folder: Path) -> None:
+        tokens.append(transfer.token)
+        if len(tokens) == 1:
+            trio.nodes[0].kill()
+        else:
+            for node in trio.nodes[1:]:  # One of them has to pass it on.
+                with rowmill.connect(node.address, keys=trio.keys) as other:
+                    assert "/_SUCCESS" in [
+                        file.path for file in ask(other, wire.BeginDownload(tokens[-1])).files
+                    ]
+        download(transfer, folder)
+
+    monkeypatch.setattr(Transfer, "download", lose_the_first)
+    trio.wait_healthy()
+    with rowmill.connect(trio.nodes[0].address, keys=trio.keys) as store:
+        store.run("wordcount", f"text:{tmp_path}/in", f"text:{tmp_path}/out")
+    assert len(set(tokens)) == 2
+    assert counts_in(tmp_path / "out") == {"once": 1}
+    trio.revive()
+    trio.wait_healthy()
 
 
 def test_a_local_client_s_files_reach_the_other_nodes(trio: Cluster, tmp_path: Path) -> None:
@@ -329,17 +371,49 @@ def test_a_dropped_plugin_spreads_once_it_is_whole(trio: Cluster) -> None:
     wait_for_all(trio.nodes, "sales.so", None)
 
     rivals = [version_of("sales", node.name) for node in trio.nodes]
-    for node, content in zip(trio.nodes, rivals):
+    for node, content in zip(trio.nodes, rivals, strict=True):
         drop(node, "sales.so", content)
-    winner = wait_for("one version", lambda: len(seen := {content_of(n, "sales.so") for n in trio.nodes}) == 1 and seen)
+    winner = wait_for(
+        "one version", lambda: len(seen := {content_of(n, "sales.so") for n in trio.nodes}) == 1 and seen
+    )
     for node in trio.nodes * 2:
         node.run("plugins")
     assert {content_of(node, "sales.so") for node in trio.nodes} == winner <= set(rivals)
 
 
+def test_all_workers_run_the_supervisor_s_code(trio: Cluster, shared: Path, tmp_path: Path) -> None:
+    first, *others = trio.nodes
+    code = (BUILD / "lib/rowmill/plugins/wordcount.so").read_bytes() + b"mine"
+    drop(first, "counting.so", code)
+    wait_for_all(trio.nodes, "counting.so", code)
+    for node in others:
+        drop(node, "counting.so", code[:1000])
+    write(shared, {f"spread/{number}": f"w{number} all\n" * 500_000 for number in range(6)})
+    (job,) = trio.records(
+        "run",
+        "wordcount",
+        "--input",
+        f"text:{shared}/spread",
+        "--output",
+        "text:out",
+        via=[first],
+        cwd=tmp_path,
+    )
+    assert job["counters"]["SHUFFLE_REMOTE_BYTES"] > 0
+    assert counts_in(tmp_path / "out") == {"all": 3_000_000, **{f"w{number}": 500_000 for number in range(6)}}
+    assert content_of(first, "counting.so") == code
+    (first.data / "plugins/counting.so").unlink()
+    wait_for_all(trio.nodes, "counting.so", None)
+
+
 def test_a_deployed_plugin_reaches_nodes_that_were_away(start_cluster: StartCluster, tmp_path: Path) -> None:
-    cluster = start_cluster()
-    first, second, third = cluster.nodes
+    cluster = start_cluster(1)
+    assert (
+        "waiting for a second"
+        in cluster.run("deploy", TEST_PLUGINS / "model.so", local=True, check=False).stderr
+    )
+    assert content_of(cluster.nodes[0], "model.so") is None
+    first, second, third = cluster.nodes[0], cluster.add_node(), cluster.add_node()
     for name in ("model", "sales", "unruly"):
         first.run("deploy", TEST_PLUGINS / f"{name}.so")
         assert [content_of(node, f"{name}.so") for node in cluster.nodes] == [version_of(name, "")] * 3
@@ -353,7 +427,7 @@ def test_a_deployed_plugin_reaches_nodes_that_were_away(start_cluster: StartClus
     wait_for_all([first, second], "sales.so", None)
     third.start()
     cluster.add_node()
-    shutil.rmtree(second.data / "plugins")
+    (second.data / "plugins").rename(tmp_path / "lost")
     wait_for_all(cluster.nodes, "model.so", version_of("model", "later"))
     wait_for_all(cluster.nodes, "unruly.so", version_of("unruly", "while away"))
     wait_for_all(cluster.nodes, "sales.so", None)

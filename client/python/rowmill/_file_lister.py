@@ -125,4 +125,6 @@ class FileLister:
             raise InvalidError(f"at most {_MOST_FILES} files can be sent to a node; join them into fewer")
         self._origin_of[path] = origin
         self.origins.append(origin)
-        self.list.files.append(wire.ListedFile(path, size, os.access(origin, os.X_OK), self.shared_name(name)))
+        self.list.files.append(
+            wire.ListedFile(path, size, os.access(origin, os.X_OK), self.shared_name(name))
+        )

@@ -30,7 +30,9 @@ def _persist(connection: Connection, work: Callable[[Transfer], _Result]) -> _Re
             try:
                 return work(transfer)
             except OSError as cause:
-                raise (NotFoundError if isinstance(cause, FileNotFoundError) else Error)(str(cause)) from cause
+                raise (NotFoundError if isinstance(cause, FileNotFoundError) else Error)(
+                    str(cause)
+                ) from cause
             except Error as error:
                 if attempts == _MOST_ATTEMPTS or _LOST_TRANSFER not in str(error):
                     raise
