@@ -70,7 +70,9 @@ void JobFiles::lay_out(engine::JobPlan& plan) const {
     for (const std::string& name : files_->list().sources.at(input.name))
       found.push_back({name, files_->list().files[files_->index_of(name)].bytes});
   }
-  // The name of a folder has not been checked as those of its files have.
+  // Its programs find them in their folder.
+  if (files_ && request_.job == "streaming") return;
+  // By its listed path, since the name of a folder has not been checked as those of its files have.
   for (const auto& [name, file] : request_.side_files) {
     plan.setup.side_files[name] =
         files_ && !files_->root().empty()

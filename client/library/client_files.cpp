@@ -51,8 +51,6 @@ Transfer::Streams add_sources(wire::RunJob& job, wire::FileLister& files) {
     streams[files.add_stream(source->name)] = path;
   }
   files.add_programs(job);
-  // Its programs find them by the names that they have here.
-  if (job.job == "streaming") job.side_files.clear();
   return streams;
 }
 
@@ -75,7 +73,7 @@ std::optional<fs::path> place_output(wire::RunJob& job, const wire::FileLister& 
                             "shared path",
                             name));
   }
-  const fs::path folder = fs::path(job.directory) / name;
+  fs::path folder = fs::path(job.directory) / name;
   const DraftFolder trial(folder);
   return folder;
 }

@@ -323,10 +323,10 @@ def test_a_download_whose_node_is_lost_starts_again(
 
 def test_a_local_client_s_files_reach_the_other_nodes(trio: Cluster, tmp_path: Path) -> None:
     write(tmp_path, {f"in/{number}": "word\n" * 200_000 for number in range(12)})
-    write(tmp_path, {"count.sh": "echo lines $(wc -l)"})
+    write(tmp_path, {"count.sh": "echo $(cat tag) $(wc -l)", "tag": "lines"})
     trio.run(
         *("run", "streaming", "-D", "mapper=sh count.sh", "--input", "text:in", "--input", "text:-"),
-        *("--output", "text:out"),
+        *("--output", "text:out", "--file", "tag=tag"),
         stdin="piped\n",
         local=True,
         cwd=tmp_path,

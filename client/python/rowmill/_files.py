@@ -53,7 +53,6 @@ def _add_sources(job: wire.RunJob, files: FileLister) -> None:
             files.add(source.name)
     if job.job == "streaming":
         files.add_programs(job.parameters.get(role, "") for role in ("mapper", "reducer"))
-        job.side_files = {}  # Its programs find them by the names that they have here.
 
 
 def _place_output(job: wire.RunJob, files: FileLister, detach: bool) -> Path | None:
