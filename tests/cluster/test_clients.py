@@ -2,11 +2,13 @@
 
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import rowmill
 from harness.cluster import Cluster, Node
+from rowmill import _messages as wire
 
 ROWS = [f"{number:03}" for number in range(150)]
 # Pages end within rows.
@@ -45,6 +47,30 @@ def test_writes_go_on_at_a_node_that_was_not_named(cluster: Cluster, node: Node,
             assert shell.stdout.readline() == f"{count}\n"
     shell.communicate()
     assert shell.returncode == 0
+
+
+def test_a_rolling_restart_fails_no_request_of_any_kind(cluster: Cluster, node: Node) -> None:
+    def roll() -> None:
+        for one in cluster.nodes:
+            one.restart()
+            cluster.wait_healthy()
+
+    with rowmill.connect(node.address, keys=cluster.keys) as store, ThreadPoolExecutor() as pool:
+        rolling = pool.submit(roll)
+        connection, counters = store._session.connection, store.table("counters")
+        count = 0
+        while not rolling.done():
+            store.create_table("passing", "f").disable()
+            store.table("passing").drop()
+            step = wire.Operate(
+                "counters", [wire.RowOperation(b"roll", updates=[wire.Update(family="f", amount=1)])]
+            )
+            for pending in [connection.send(step) for _ in range(20)]:
+                connection.wait(pending)
+                count += 1
+                assert pending.result().results[0].values == [count.to_bytes(8)]
+            assert counters.count(prefix="roll") == 1
+        rolling.result()
 
 
 def test_scans_go_on_after_the_last_whole_row(cluster: Cluster, node: Node) -> None:
