@@ -23,6 +23,8 @@ constexpr auto longest_retry = 5min;
 
 // The rest is about TCP. For how long a request goes from node to node.
 constexpr auto failover_patience = 60s;
+// And once the nodes have all had their turn to refuse it.
+constexpr auto refusal_patience = 10s;
 constexpr auto longest_pause = 500ms;
 // For the answer to a probe: if another node can take over all that is in flight, and if not.
 constexpr auto short_patience = 2s;
@@ -115,8 +117,9 @@ class Connection::State {
     ProgressHandler progress;
     std::chrono::milliseconds first_sent{};
     std::optional<std::chrono::milliseconds> troubled_since;
-    uint64_t job = 0;         // once it has told of one
-    int losses = 0;           // of daemons that had it
+    uint64_t job = 0;  // once it has told of one
+    int losses = 0;    // of daemons that had it
+    size_t refusals = 0;
     bool is_refused = false;  // by a node, which has not begun it
     bool wanted = true;
   };
@@ -283,11 +286,14 @@ class Connection::State {
     }
   }
 
-  // A request that could be sent twice may have been begun before it was refused.
   static Error loss_of(const Request& request, std::string_view reason) {
-    const bool is_untouched = request.is_refused && request.recovery == Recovery::change;
-    return is_untouched ? Error(ErrorCode::unavailable, std::string(reason))
-                        : daemon_lost(request.recovery, reason);
+    if (!request.is_refused) return daemon_lost(request.recovery, reason);
+    // A node that passes a write on may not hear what became of it.
+    const bool may_have_applied =
+        request.recovery == Recovery::write ||
+        (request.recovery == Recovery::job && (request.losses != 0 || request.job != 0));
+    if (!may_have_applied) return {ErrorCode::unavailable, std::string(reason)};
+    return {ErrorCode::uncertain, fmt::format("{}; it is uncertain whether the request took effect", reason)};
   }
 
   // Hands one message, if there is one, to the request that it belongs to.
@@ -319,6 +325,7 @@ class Connection::State {
   static void note_job(Request& request, uint64_t job) {
     request.job = job;
     request.losses = 0;
+    request.refusals = 0;
     request.troubled_since.reset();
   }
 
@@ -338,6 +345,9 @@ class Connection::State {
     if (nodes_ && is_unavailable && request.recovery != Recovery::session) {
       request.is_refused = true;
       leave_node(error.what());
+      if (!request.troubled_since) request.troubled_since = now();
+      if (++request.refusals >= nodes_->size() && now() - *request.troubled_since > refusal_patience)
+        settle(entry, {.failure = loss_of(request, trouble_)});
     } else if (!nodes_ && can_move(request) &&
                (is_unavailable || (error.code() == ErrorCode::invalid && lost()))) {
       // The daemon is ending; or ZeroMQ has reconnected by itself, to one that knows no session of ours.

@@ -53,7 +53,7 @@ class Connection {
   Pending<typename Request::Reply> send(const Request& request, ProgressHandler progress = {}) {
     if constexpr (std::same_as<Request, wire::RunJob>) {
       if (request.token == 0) {
-        wire::RunJob marked = request;
+        Request marked = request;
         marked.token = random_id();
         return send(marked, std::move(progress));
       }

@@ -25,6 +25,7 @@ class Nodes {
 
   // The address that reach() last returned a link to.
   const std::string& current() const { return current_; }
+  size_t size() const { return addresses_.size(); }
   bool is_cluster() const { return is_cluster_; }
 
  private:

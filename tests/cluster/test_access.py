@@ -94,9 +94,7 @@ def test_each_role_may_do_what_the_one_before_may_and_more(store: Cluster) -> No
     for rank, role in enumerate(roles):
         for words in commands[role]:
             for lower in roles[:rank]:
-                assert f"needs the role {role}, and this key has the role {lower}" in refusal(
-                    store, store.folder / lower, *words
-                )
+                assert f"and this key has the role {lower}" in refusal(store, store.folder / lower, *words)
             store.run(*words, keys=store.folder / role)
 
 

@@ -130,3 +130,17 @@ def test_clients_hear_of_a_node_that_joins_later(start_cluster: Callable[..., Cl
         assert store.tables() == []
     shell.communicate("list\n")
     assert shell.returncode == 0
+
+
+def test_what_every_node_refuses_is_given_up_with_the_reason(start_cluster: Callable[..., Cluster]) -> None:
+    cluster = start_cluster(2)
+    cluster.etcd[0].kill()
+    began = time.monotonic()
+    command = cluster.spawn("create", "t", "f")
+    with (
+        rowmill.connect(cluster.addresses, keys=cluster.keys) as store,
+        pytest.raises(rowmill.UnavailableError, match="etcd"),
+    ):
+        store.create_table("u", "f")
+    assert "etcd" in command.communicate()[1]
+    assert time.monotonic() - began < 55

@@ -35,6 +35,8 @@ _LONGEST_RETRY_SECONDS = 300.0
 
 # The rest is about TCP. For how long a request goes from node to node.
 _FAILOVER_SECONDS = 60.0
+# And once the nodes have all had their turn to refuse it.
+_REFUSAL_SECONDS = 10.0
 _LONGEST_PAUSE_SECONDS = 0.5
 # For the answer to a probe: if another node can take over all that is in flight, and if not.
 _SHORT_PATIENCE_SECONDS = 2.0
@@ -71,6 +73,7 @@ class Pending(Generic[Reply]):
         "losses",
         "news",
         "recovery",
+        "refusals",
         "troubled_since",
     )
 
@@ -82,6 +85,7 @@ class Pending(Generic[Reply]):
         self.first_sent = _now()
         self.troubled_since: float | None = None
         self.losses = 0  # of daemons that had it
+        self.refusals = 0
         self.is_refused = False  # by a node, which has not begun it
         self.news: Any = None  # the latest message of progress
         self.answer: Any = None  # a Reply or an Error
@@ -315,7 +319,7 @@ class Connection:
         elif isinstance(message, wire.JobStatus) and not message.ended:
             pending.news = message
             if self._nodes:  # A job may outlast any number of nodes.
-                pending.losses, pending.troubled_since = 0, None
+                pending.losses, pending.refusals, pending.troubled_since = 0, 0, None
         else:
             self._settle(pending, message)
 
@@ -327,7 +331,14 @@ class Connection:
             and (pending.recovery is not Recovery.SESSION or self._can_move(pending))
         ):
             pending.is_refused = True
+            pending.refusals += 1
+            pending.troubled_since = pending.troubled_since or _now()
             self._leave_node(failure.message)
+            if (
+                pending.refusals >= len(self._nodes.addresses)
+                and _now() > pending.troubled_since + _REFUSAL_SECONDS
+            ):
+                self._give_up(pending, self._trouble)
         elif not self._nodes and (
             (is_unavailable and self._can_move(pending))
             or (failure.code == ErrorCode.INVALID and self._link.is_lost())
@@ -348,7 +359,13 @@ class Connection:
 
     def _give_up(self, pending: Pending[Any], reason: str) -> None:
         lost = "the daemon went away before it answered"
-        if pending.is_refused and pending.recovery is Recovery.CHANGE and pending.kind is not wire.RunJob:
+        # A node that passes a write on may not hear what became of it.
+        may_have_applied = pending.recovery is Recovery.WRITE or (
+            pending.kind is wire.RunJob and (pending.losses or pending.news)
+        )
+        if pending.is_refused and may_have_applied:
+            self._settle(pending, UncertainError(f"{reason}; the call may have taken effect"))
+        elif pending.is_refused:
             self._settle(pending, UnavailableError(reason))
         elif pending.recovery is Recovery.REPEAT:
             self._settle(pending, UnavailableError(f"{lost}; {reason}"))
