@@ -65,7 +65,7 @@ class Peers {
   // Call these before start(). A handler that throws has answered with that.
   // This one runs on the transport's thread, in order of arrival, and must not block.
   template <class Request, class Handle>  // void(Request, const Answer&)
-  void serve(Handle handle) {
+  void serve(const Handle& handle) {
     add_handler(
         Request::message_type,
         [handle](const wire::Frame& frame, const Answer& answer) { handle(frame.as<Request>(), answer); },
@@ -78,7 +78,7 @@ class Peers {
   }
   // This one has a thread of its own.
   template <class Request, class Handle>  // Request::Reply(Request, NodeId asker)
-  void serve_blocking(Handle handle) {
+  void serve_blocking(const Handle& handle) {
     add_handler(
         Request::message_type,
         [handle](const wire::Frame& frame, const Answer& answer) {
@@ -89,7 +89,7 @@ class Peers {
 
   // Never waits. `done` runs once, never within this call, and must not block.
   template <class Request, class Done>  // void(Outcome<Request::Reply>)
-  void call(NodeId node, const Request& request, Done done) {
+  void call(NodeId node, const Request& request, const Done& done) {
     const uint64_t id = next_id();
     transmit(node, id, wire::encode(id, request),
              [done](std::optional<Error> failure, const wire::Frame* frame) {
