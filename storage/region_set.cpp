@@ -118,6 +118,8 @@ std::optional<RegionSet::Standing> RegionSet::standing(RegionId part) const {
   if (found == entries_.end()) return std::nullopt;
   const Region& region = found->second.region;
   Standing result{region.head.epoch, region.head.position, region.version, region.schema};
+  result.is_damaged = std::ranges::any_of(
+      region.layers, [](const StoredLayer& layer) { return layer.file && layer.file->damage; });
   for (const auto& [commit, parts] : undecided_) {
     if (parts.contains(part)) result.prepared.push_back(commit);
   }
@@ -174,6 +176,12 @@ std::optional<std::map<RegionId, CommitPart>> RegionSet::prepared(uint64_t commi
   const std::lock_guard lock(mutex_);
   const auto found = undecided_.find(commit);
   return found == undecided_.end() ? std::nullopt : std::optional(found->second);
+}
+
+CommitPart RegionSet::prepared(uint64_t commit, RegionId part) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = undecided_.find(commit);
+  return found != undecided_.end() && found->second.contains(part) ? found->second.at(part) : CommitPart();
 }
 
 bool RegionSet::is_prepared(RegionId part) const {

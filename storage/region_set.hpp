@@ -40,6 +40,7 @@ class RegionSet {
     uint64_t version = 0;
     std::shared_ptr<const Schema> schema;
     std::vector<uint64_t> prepared;
+    bool is_damaged = false;  // one of its segments could not be opened
   };
   // All of a region at one instant. Its memtables take no more writes.
   struct Frozen {
@@ -79,6 +80,8 @@ class RegionSet {
   std::vector<uint64_t> undecided() const;
   // By region; nothing if the commit is not prepared.
   std::optional<std::map<RegionId, CommitPart>> prepared(uint64_t commit) const;
+  // Its commit is 0 if the region has not prepared that one.
+  CommitPart prepared(uint64_t commit, RegionId part) const;
   bool is_prepared(RegionId part) const;
 
   uint64_t memtable_bytes() const { return memtable_bytes_; }

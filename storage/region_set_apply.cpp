@@ -74,12 +74,14 @@ void RegionSet::attach(Entry& entry, const CommitPart& part) {
   }
 }
 
+// A store that has joined a cluster may get an id again that it had split and dropped before.
 void RegionSet::apply_to_state(LogOffset offset, const Record& record) {
   const RegionId id = record.header.region;
   switch (record.header.kind) {
     case RecordKind::write:
       return;
     case RecordKind::create:
+      splits_.erase(id);
       entries_[id].region.head = {id, from_packed<KeyRange>(record.details), record.header.epoch,
                                   record.header.position};
       next_region_ = std::max(next_region_, id + 1);
@@ -133,6 +135,7 @@ void RegionSet::advance(RegionId region, Advance step) {
 void RegionSet::install(LogOffset offset, RegionImage image) {
   const RegionId id = image.region.head.id;
   drop(id);
+  splits_.erase(id);
   image.region.replay_from = offset;
   load(std::move(image.region));
   for (CommitPart& part : image.prepared) prepare(id, std::move(part));
@@ -153,6 +156,7 @@ void RegionSet::split(RegionId region, LogOffset offset, const Split& halves) {
   const KeyRange& range = whole.region.head.range;
   for (const auto& [id, half] : {std::pair(halves.lower, KeyRange{range.start, halves.row}),
                                  std::pair(halves.upper, KeyRange{halves.row, range.stop})}) {
+    splits_.erase(id);
     Entry& entry = entries_[id] = whole;
     RegionHead& head = entry.region.head;
     head.id = id;

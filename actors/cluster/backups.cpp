@@ -85,16 +85,19 @@ Backups::Admission Backups::admit(RegionId region, uint32_t epoch, uint32_t term
   if (placement->set.term != term || !has_node(placement->set.replicas, cluster_.self())) return {};
   if (disk_.is_failing() && !has_node(placement->set.in_sync, cluster_.self())) return {};
   const Report report = report_on(region);
-  const bool is_being_made = placement->parent != 0
-                                 ? replicas_.standing(placement->parent) || report_on(region).kind == Kind::at
-                                 : has_node(placement->set.in_sync, cluster_.self());
-  if (report.kind == Kind::lacks && is_being_made) return {.report = {Kind::busy}};
+  const bool is_being_made =
+      placement->parent != 0
+          ? replicas_.standing(placement->parent) || report_on(region).kind == Kind::at
+          : has_node(placement->set.in_sync, cluster_.self()) && !replicas_.standing(region);
+  if (report.kind == Kind::lacks && is_being_made)
+    return {.report = {disk_.is_failing() ? Kind::failed : Kind::busy}};
   return {std::move(claim), report};
 }
 
 Backups::Report Backups::report_on(RegionId region) const {
   const auto standing = replicas_.standing(region);
-  return standing ? Report{Kind::at, {standing->epoch, standing->position}} : Report{Kind::lacks};
+  return standing && !standing->is_damaged ? Report{Kind::at, {standing->epoch, standing->position}}
+                                           : Report{Kind::lacks};
 }
 
 void Backups::append(const Append& request, const std::shared_ptr<const void>& owner, const Answer& answer) {
@@ -144,8 +147,10 @@ Backups::Report Backups::install(Install request, NodeId primary) {
   // No claim is held during the copy, so that the region can be dropped, or get another primary.
   storage::ReplicaStore::Files files;
   if (const Admission first = admit(region, request.epoch, request.term); !first.claim) return first.report;
-  if (const auto failure =
-          storage::attempt([&] { files = supply_.open(request.image, primary, request.incarnation); }))
+  if (const auto failure = storage::attempt([&] {
+        files = supply_.open(request.image, primary, request.incarnation,
+                             replicas_.standing(region).value_or(storage::RegionSet::Standing()).is_damaged);
+      }))
     return report_failure(region, *failure);
   const Admission admission = admit(region, request.epoch, request.term);
   if (!admission.claim) return admission.report;

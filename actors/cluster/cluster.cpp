@@ -82,7 +82,7 @@ class Cluster::Parts {
       : supply(cluster.store(), cluster.files()),
         primaries(cluster, claims, supply, disk),
         backups(cluster, claims, supply, disk),
-        keeper(cluster, claims),
+        keeper(cluster, claims, disk),
         writes(cluster, primaries),
         overseer(cluster, config.network.rebuild_after),
         catalog(cluster) {}
@@ -209,8 +209,7 @@ void Cluster::persist(const std::function<void(const ViewPtr&)>& work) {
     if (!failure) return;
     if (failure->code() != ErrorCode::unavailable || is_stopped()) throw Error(*failure);
     if (!failing_since) failing_since = Clock::now();
-    if (const auto verdict =
-            give_up(*mirror().view(), trouble(), Clock::now() - *failing_since, failure->what()))
+    if (const auto verdict = give_up(*this, Clock::now() - *failing_since, failure->what()))
       throw Error(*verdict);
     std::this_thread::sleep_for(pause);
   }

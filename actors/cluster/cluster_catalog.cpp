@@ -63,7 +63,7 @@ void ClusterCatalog::alter(std::string_view name, const SchemaChange& change) {
   const auto edit = [&](const View& view, const Table& table) {
     TableRecord record = *view.records.at(table.id);
     record.table.schema = with_context(table.title(), [&] { return change.applied_to(table.schema); });
-    settle_table(cluster_, view, table);
+    ready_table(cluster_, view, table);
     return next_version(view, record);
   };
   show_decision(cluster_, {edit_table(name, edit)});

@@ -60,7 +60,7 @@ class ClusterCommit {
       if (is_draft && view->stored(name_key(table->name))) return false;
       if (is_draft) add(Swap::of(*view, name_key(table->name), value_of(table->id)));
       // The record names one commit, so each region must have attached the one before.
-      if (!is_draft) settle_table(cluster_, *view, *table);
+      if (!is_draft) ready_table(cluster_, *view, *table);
       record.table.schema = change.admit(is_draft ? nullptr : table.get());
       record.last_commit = commit_.id;
       record.changed_at = Environment::system().now_milliseconds();

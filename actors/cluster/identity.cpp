@@ -61,10 +61,7 @@ void adopt(const std::vector<catalog::TablePtr>& tables, NodeId node, Mirror& mi
   swap_each(mirror, swaps);
 }
 
-bool claim_foundation(const std::vector<catalog::TablePtr>& tables, NodeId node, Mirror& mirror) {
-  NextRegion next;
-  for (const catalog::TablePtr& table : tables)
-    next.id = std::max(next.id, std::ranges::max(table->region_ids()) + 1);
+bool claim_foundation(NextRegion next, NodeId node, Mirror& mirror) {
   mirror.swap({{std::string(next_region_key), std::nullopt}},
               {{std::string(next_region_key), value_of(next)}, {std::string(founder_key), value_of(node)}});
   return mirror.view()->stored(founder_key) == value_of(node);
@@ -113,7 +110,7 @@ NodeId enrol(const fs::path& folder, storage::Store& store, Etcd& etcd) {
                             folder.string()));
   }
   if (!tables.empty()) {
-    if (!claim_foundation(tables, identity.node, mirror)) {
+    if (!claim_foundation({store.replicas().next_region()}, identity.node, mirror)) {
       files.remove(identity_file(folder));
       throw cannot_adopt();
     }

@@ -13,10 +13,11 @@ constexpr std::chrono::seconds sweep_delays[] = {0s, 3s, 60s};
 
 }  // namespace
 
-Keeper::Keeper(Cluster& cluster, Claims& claims)
+Keeper::Keeper(Cluster& cluster, Claims& claims, DiskWatch& disk)
     : cluster_(cluster),
       replicas_(cluster.store().replicas()),
       claims_(claims),
+      disk_(disk),
       routine_(100ms, [this] { make_round(); }) {
   cluster.mirror().listen([this](const ViewPtr& view, std::span<const RegionId> /*changed*/) {
     const std::lock_guard lock(mutex_);
@@ -67,7 +68,11 @@ void Keeper::make_round() {
     });
   }
   await_completion([&](storage::Completion done) {
-    const storage::Completion part = after_all(chores.size(), std::move(done));
+    const storage::Completion part =
+        after_all(chores.size(), [this, done = std::move(done)](const std::optional<Error>& failure) {
+          disk_.hear(failure);
+          done(failure);
+        });
     for (const Chore& chore : chores) chore(part);
   });
   if (is_whole && chores.empty()) kept_view_ = view;

@@ -2,6 +2,7 @@
 
 #include "actors/cluster/claims.hpp"
 #include "actors/cluster/cluster.hpp"
+#include "actors/cluster/disk_watch.hpp"
 #include "actors/cluster/routine.hpp"
 #include "storage/replication/replica_store.hpp"
 
@@ -11,7 +12,7 @@ namespace rowmill::cluster {
 // split, drops those that have gone or moved, and removes the files that ended commits have left.
 class Keeper {
  public:
-  Keeper(Cluster& cluster, Claims& claims);
+  Keeper(Cluster& cluster, Claims& claims, DiskWatch& disk);
 
   void start() { routine_.start(); }
   void stop() { routine_.stop(); }
@@ -27,6 +28,7 @@ class Keeper {
   Cluster& cluster_;
   storage::ReplicaStore replicas_;
   Claims& claims_;
+  DiskWatch& disk_;
   ViewPtr kept_view_;  // the store fits it
   std::mutex mutex_;
   std::set<uint64_t> commits_;  // that were pending in some view

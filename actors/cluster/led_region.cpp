@@ -13,6 +13,7 @@ using namespace std::chrono_literals;
 constexpr auto read_patience = 1500ms;
 // Longer than its sender waits, who so never sends a write again after later ones were taken.
 constexpr auto write_patience = request_patience + 10s;
+constexpr auto opening_patience = 10s;
 constexpr auto pause_after_failed_chore = 1s;
 
 Error unavailable(const std::string& reason) { return {ErrorCode::unavailable, reason}; }
@@ -100,16 +101,23 @@ void LedRegion::confirm(const Confirm::Part& part, Completion done) {
 }
 
 // It may take as long as a compaction on each replica.
-void LedRegion::settle(Completion done) {
+void LedRegion::settle(bool before_change, Completion done) {
   const Clock::time_point never = Clock::time_point::max();
-  when_readable(never, [this, never, done = deferred(std::move(done))](const std::optional<Error>& failure) {
-    failure ? done(failure) : when_confirmed(primary_->end().position, never, done);
+  const auto settled = [this, before_change,
+                        done = deferred(std::move(done))](const std::optional<Error>& failure) {
+    // A fallback that took over would skip a version, and with it a compaction or a commit.
+    done(!failure && before_change && placement_->set.fallback != 0 ? hindrance() : failure);
+  };
+  when_readable(never, [this, never, settled](const std::optional<Error>& failure) {
+    failure ? settled(failure) : when_confirmed(primary_->end().position, never, settled);
   });
 }
 
-void LedRegion::prepare(storage::CommitPart part, Completion done) {
-  std::erase_if(part.segments,
-                [&](const storage::SegmentEntry& segment) { return !segment.touches(placement_->range); });
+void LedRegion::prepare(const storage::CommitPart& whole, Completion done) {
+  storage::CommitPart part{.commit = whole.commit, .replace = whole.replace};
+  std::ranges::copy_if(
+      whole.segments, std::back_inserter(part.segments),
+      [&](const storage::SegmentEntry& segment) { return segment.touches(placement_->range); });
   preparations_.push_back({std::move(part), deferred(std::move(done))});
 }
 
@@ -121,7 +129,11 @@ void LedRegion::split(storage::Split halves, Completion done) {
 
 // It waits for the keeper to make the region, and for the changes of an earlier term to end.
 bool LedRegion::begin() {
-  if (!replicas_.standing(id_)) return false;
+  const auto standing = replicas_.standing(id_);
+  const bool is_hopeless = standing
+                               ? standing->is_damaged
+                               : host_.has_failing_disk() || host_.now() > appointed_at_ + opening_patience;
+  if (resigned_in_ == epoch() || (is_hopeless && resign()) || !standing) return false;
   claim_ = claims_.try_claim(id_);
   if (!claim_ || !replicas_.standing(id_)) {
     claim_.reset();
@@ -130,6 +142,20 @@ bool LedRegion::begin() {
   replicas_.lead(id_, term());
   primary_.emplace(id_, placement_->set, replicas_.tails(), host_);
   take_stock();
+  return true;
+}
+
+// Returns false if no other node can take the region.
+bool LedRegion::resign() {
+  storage::ReplicaSet set = placement_->set;
+  const NodeId self = set.primary;
+  const auto heir = std::ranges::find_if(
+      set.in_sync, [&](NodeId node) { return node != self && host_.view().is_up(node); });
+  if (heir == set.in_sync.end()) return false;
+  resigned_in_ = epoch();
+  set.appoint(*heir, host_.incarnation(*heir));
+  set.remove_in_sync(self);
+  host_.propose(Swap::of(host_.view(), id_, set.raised()));
   return true;
 }
 
@@ -204,11 +230,11 @@ void LedRegion::start_write(Forward::Part part, storage::ResultsCompletion done)
 
 // Every replica in sync then has the same records, and each cuts its own copy when it sees the halves.
 void LedRegion::propose_split() {
-  if (!prepared_.empty() || !host_.reaches_coordinator()) {
-    return std::exchange(cut_, std::nullopt)
-        ->done(
-            unavailable(prepared_.empty() ? "etcd is out of reach" : "a commit to the region is under way"));
-  }
+  std::optional<Error> obstacle;
+  if (!prepared_.empty()) obstacle = unavailable("a commit to the region is under way");
+  if (!host_.reaches_coordinator()) obstacle = unavailable("etcd is out of reach");
+  if (placement_->set.fallback != 0) obstacle = hindrance();  // which would not find the halves in its copy
+  if (obstacle) return std::exchange(cut_, std::nullopt)->done(obstacle);
   if (!primary_->is_level()) return;
   const auto& [row, lower, upper] = cut_->halves;
   const storage::Stamp last = primary_->end();

@@ -51,8 +51,8 @@ class LedRegion : public std::enable_shared_from_this<LedRegion> {
   void write(Forward::Part part, storage::ResultsCompletion done);
   void read(uint64_t version, ReadCompletion done);
   void confirm(const Confirm::Part& part, Completion done);
-  void settle(Completion done);
-  void prepare(storage::CommitPart part, Completion done);
+  void settle(bool before_change, Completion done);
+  void prepare(const storage::CommitPart& whole, Completion done);
   // Fails as `unavailable` once the region has been split, or when the term ends.
   void split(storage::Split halves, Completion done);
 
@@ -73,6 +73,7 @@ class LedRegion : public std::enable_shared_from_this<LedRegion> {
   };
 
   bool begin();
+  bool resign();
   void take_stock();
   bool is_readable() const;
   void start_changes();
@@ -98,6 +99,8 @@ class LedRegion : public std::enable_shared_from_this<LedRegion> {
   std::shared_ptr<const Placement> placement_;
   std::shared_ptr<const TableRecord> record_;
 
+  const Clock::time_point appointed_at_ = Clock::now();
+  uint32_t resigned_in_ = 0;  // an epoch
   std::vector<uint64_t> prepared_;
   bool is_behind_table_ = true;
   size_t writes_under_way_ = 0;

@@ -130,7 +130,7 @@ class Planner {
         those_of(set.in_sync, [&](NodeId node) { return is_wanted(node) && view_.is_up(node); });
     const size_t possible = std::clamp(workers_.size(), least_replicas, wanted_replicas);
     for (const NodeId node : Nodes(set.replicas)) {
-      if (node == set.primary || has_node(sound, node)) continue;
+      if (node == set.primary || (is_wanted(node) && view_.is_up(node))) continue;
       const bool holds_nothing_needed = !has_node(set.in_sync, node) && node != set.fallback;
       if (sound.size() >= wanted_replicas ||
           (is_given_up(node) && (sound.size() >= possible || holds_nothing_needed)))

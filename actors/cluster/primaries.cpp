@@ -167,8 +167,9 @@ void Primaries::serve_requests() {
     with_regions(request.revision, regions_of(request.parts), confirm, answering(answer));
   });
   peers_.serve<Settle>([this](const Settle& request, const Answer& answer) {
-    const auto settle = [](LedRegion& region, size_t /*index*/, Completion done) {
-      region.settle(std::move(done));
+    const auto settle = [before_change = request.before_change](LedRegion& region, size_t /*index*/,
+                                                                Completion done) {
+      region.settle(before_change, std::move(done));
     };
     with_regions(request.revision, request.regions, settle, answering(answer));
   });

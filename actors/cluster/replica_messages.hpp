@@ -106,7 +106,8 @@ struct Settle {
   using Reply = wire::Done;
   uint64_t revision = 0;
   std::vector<RegionId> regions;
-  ROWMILL_MESSAGE("settle", revision, regions)
+  bool before_change = false;  // another version is to follow
+  ROWMILL_MESSAGE("settle", revision, regions, before_change)
 };
 
 // Some of a commit's files, and the node that wrote each.

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "kernel/base/random.hpp"
+
 namespace rowmill::cluster {
 
 namespace fs = std::filesystem;
@@ -15,17 +17,22 @@ storage::ReplicaStore::Files SegmentSupply::open(const CommitFiles& files) {
 
 // A commit's files have the same names everywhere. A node numbers its own, so their copies get its mark.
 storage::ReplicaStore::Files SegmentSupply::open(storage::RegionImage& image, NodeId source,
-                                                 uint64_t incarnation) {
+                                                 uint64_t incarnation, bool anew) {
   std::vector<std::string> names;
   std::map<std::string, std::string> originals;
-  const auto add = [&](storage::SegmentEntry& segment) {
+  for (storage::SegmentEntry& segment : image.region.segments) {
     const std::string original = segment.name;
-    if (original.find_first_of("0123456789") == 0)
+    if (anew) {
+      segment.name = fmt::format("copy{:016x}.seg", random_id());
+    } else if (original.find_first_of("0123456789") == 0) {
       segment.name = fmt::format("copy{:016x}.{}", incarnation, original);
+    }
     originals[names.emplace_back(segment.name)] = original;
-  };
-  std::ranges::for_each(image.region.segments, add);
-  for (storage::CommitPart& part : image.prepared) std::ranges::for_each(part.segments, add);
+  }
+  for (const storage::CommitPart& part : image.prepared) {
+    for (const storage::SegmentEntry& segment : part.segments)
+      originals[names.emplace_back(segment.name)] = segment.name;
+  }
   const auto from_source = [&](const std::string& name, const fs::path& target) {
     fetch(source, originals.at(name), target);
   };

@@ -16,8 +16,10 @@ class SegmentSupply {
   SegmentSupply(storage::Store& store, const FileExchange& files) : store_(store), files_(files) {}
 
   storage::ReplicaStore::Files open(const CommitFiles& files);
-  // Also gives the image's segments the names that they have here.
-  storage::ReplicaStore::Files open(storage::RegionImage& image, NodeId source, uint64_t incarnation);
+  // Also gives the image's segments the names that they have here. With `anew`, it reuses no file of this
+  // node's.
+  storage::ReplicaStore::Files open(storage::RegionImage& image, NodeId source, uint64_t incarnation,
+                                    bool anew);
 
  private:
   void fetch(NodeId source, const std::string& name, const std::filesystem::path& target);

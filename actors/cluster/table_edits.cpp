@@ -7,6 +7,21 @@
 
 namespace rowmill::cluster {
 
+namespace {
+
+void settle_table(Cluster& cluster, const View& view, const catalog::Table& table, bool before_change) {
+  std::map<NodeId, Settle> requests;
+  for (const RegionId region : table.region_ids()) {
+    Settle& request = requests[view.placement(region)->set.primary];
+    request.revision = view.revision;
+    request.before_change = before_change;
+    request.regions.push_back(region);
+  }
+  ask_each(cluster.peers(), requests);
+}
+
+}  // namespace
+
 std::string name_key(std::string_view table) { return "name/" + std::string(table); }
 
 Swap next_version(const View& view, TableRecord record) {
@@ -34,21 +49,15 @@ bool decide(Cluster& cluster, const Swap& swap) {
   throw Error(ErrorCode::uncertain, "etcd's answer was lost, and the table has changed since");
 }
 
-void settle_table(Cluster& cluster, const View& view, const catalog::Table& table) {
-  std::map<NodeId, Settle> requests;
-  for (const RegionId region : table.region_ids()) {
-    Settle& request = requests[view.placement(region)->set.primary];
-    request.revision = view.revision;
-    request.regions.push_back(region);
-  }
-  ask_each(cluster.peers(), requests);
+void ready_table(Cluster& cluster, const View& view, const catalog::Table& table) {
+  settle_table(cluster, view, table, true);
 }
 
 void show_decision(Cluster& cluster, const std::vector<uint64_t>& tables) {
   const std::optional<Error> failure = storage::attempt([&] {
     cluster.persist([&](const ViewPtr& view) {
       for (const uint64_t id : tables) {
-        if (const catalog::TablePtr table = view->table(id)) settle_table(cluster, *view, *table);
+        if (const catalog::TablePtr table = view->table(id)) settle_table(cluster, *view, *table, false);
       }
     });
   });

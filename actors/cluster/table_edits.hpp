@@ -15,8 +15,9 @@ Swap next_version(const View& view, TableRecord record);
 // Returns whether the swap was made. If etcd's answer is lost it finds out, or else throws `uncertain`.
 bool decide(Cluster& cluster, const Swap& swap);
 
-// Waits until every region of the table has caught up with it, on each replica in sync.
-void settle_table(Cluster& cluster, const View& view, const catalog::Table& table);
+// Comes before a new schema or a commit: waits until every replica that could take over has caught up with
+// the table.
+void ready_table(Cluster& cluster, const View& view, const catalog::Table& table);
 
 // After a decision: waits until it shows everywhere. A region that is out of service catches up before it
 // serves.

@@ -17,7 +17,7 @@ constexpr std::chrono::seconds idle_life{10};
 
 void TaskPool::post(std::function<void()> task) {
   const std::lock_guard lock(mutex_);
-  if (stopping_) return;
+  if (stopping_ && threads_ == 0) return;
   tasks_.push_back(std::move(task));
   if (idle_ >= tasks_.size()) return changed_.notify_one();
   std::thread([this] { work(); }).detach();

@@ -17,7 +17,7 @@ class TaskPool {
 
   // What the task throws is logged.
   void post(std::function<void()> task);
-  // Waits for the tasks. Later ones are dropped.
+  // Waits for the tasks, and those that they post. Later ones are dropped.
   void stop();
 
  private:

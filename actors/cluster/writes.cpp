@@ -184,7 +184,6 @@ void Writes::finish(Piece& piece, std::optional<Error> failure, std::vector<RowR
 
 void Writes::tick() {
   const Clock::time_point now = Clock::now();
-  const std::optional<Error> trouble = cluster_.trouble();
   std::unique_lock lock(mutex_);
   catch_up();
   std::erase_if(sent_away_, [&](const auto& client) { return now > client.second; });
@@ -195,15 +194,18 @@ void Writes::tick() {
       Piece& oldest = *lane.pieces.front();
       const std::optional<Error> failure =
           is_stopped_ ? Error(ErrorCode::unavailable, "the daemon is shutting down")
-                      : give_up(*view_, trouble, now - oldest.since,
+                      : give_up(cluster_, now - oldest.since,
                                 lane.hindrance.empty() ? fmt::format("region {} does not answer", region)
                                                        : lane.hindrance);
       if (!failure && !oldest.is_answered) break;
-      const bool sends_away = failure && failure->code() == ErrorCode::unavailable;
-      for (const PiecePtr& piece : sends_away ? lane.pieces : std::deque{lane.pieces.front()}) {
-        if (sends_away) sent_away_[piece->message.request.client] = now + time_sent_away;
-        finish(*piece, failure);
+      if (failure && failure->code() == ErrorCode::unavailable) {
+        for (const PiecePtr& piece : std::exchange(lane.pieces, {})) {
+          sent_away_[piece->message.request.client] = now + time_sent_away;
+          finish(*piece, failure);
+        }
+        break;
       }
+      finish(oldest, failure);
       lane.pieces.pop_front();
     }
     next = lane.pieces.empty() ? lanes_.erase(next) : std::next(next);

@@ -11,6 +11,8 @@ constexpr auto pause_when_busy = 5ms;
 constexpr auto pause_after_failure = 200ms;
 // A follower that answers heartbeats but cannot log, as on a full disk, is left behind after this.
 constexpr auto patience_with_failures = 2s;
+// And one that stays busy, or does not get writes synced, after this.
+constexpr auto patience_with_delays = 10s;
 
 bool is_reachable(Health health) { return health == Health::well || health == Health::leaving; }
 
@@ -43,6 +45,7 @@ void Primary::hear(NodeId follower, uint32_t epoch, const FollowerReport& report
   Follower& state = found->second;
   const Clock::time_point now = surroundings_.now();
   state.is_asked = false;
+  if (report.kind != FollowerReport::Kind::busy) state.awaited_since.reset();
   if (report.kind == FollowerReport::Kind::busy) {
     state.ask_at = now + pause_when_busy;
   } else if (report.kind == FollowerReport::Kind::failed) {
@@ -85,6 +88,7 @@ bool Primary::is_restless() const {
 
 bool Primary::is_unfit(NodeId node, const Follower& follower) const {
   return !is_reachable(surroundings_.health(node)) || follower.is_stranded ||
+         (follower.awaited_since && surroundings_.now() - *follower.awaited_since > patience_with_delays) ||
          (follower.failing_since && surroundings_.now() - *follower.failing_since > patience_with_failures);
 }
 
@@ -93,6 +97,7 @@ void Primary::tend(NodeId node, Follower& follower, Orders& orders) {
     return;
   if (!follower.has_answered) {
     follower.is_asked = true;
+    if (!follower.awaited_since) follower.awaited_since = surroundings_.now();
     return orders.shipments.push_back({node});
   }
   // Until it has begun, this may not be the history that lasts.
@@ -106,6 +111,8 @@ void Primary::tend(NodeId node, Follower& follower, Orders& orders) {
   }
   follower.is_joining |= stretch->reaches_end && !is_in_sync(node) && !is_unfit(node, follower);
   follower.is_asked = !stretch->records.empty();
+  if (follower.is_asked && stretch->is_plain && !follower.awaited_since)
+    follower.awaited_since = surroundings_.now();
   if (follower.is_asked) orders.shipments.push_back({node, *follower.at, std::move(*stretch)});
 }
 

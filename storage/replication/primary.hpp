@@ -97,6 +97,7 @@ class Primary {
     bool is_joining = false;   // a learner whose acknowledgements count already
     Clock::time_point ask_at;
     std::optional<Clock::time_point> failing_since;
+    std::optional<Clock::time_point> awaited_since;  // for what should not take long
   };
 
   bool is_in_sync(NodeId node) const { return has_node(set_.in_sync, node); }

@@ -16,6 +16,8 @@ std::optional<RegionSet::Standing> ReplicaStore::standing(RegionId region) const
 
 std::vector<RegionHead> ReplicaStore::heads() const { return store_->regions.all_heads(); }
 
+RegionId ReplicaStore::next_region() const { return store_->regions.next_region(); }
+
 void ReplicaStore::create(RegionId region, const KeyRange& range, Completion done) const {
   const auto build = [region, range](Buffer& out) {
     append_next(out, {region}, RecordKind::create, range);
@@ -80,9 +82,7 @@ void ReplicaStore::abort(RegionId region, CommitId commit, Completion done) cons
 
 void ReplicaStore::advance(RegionId region, uint64_t version, Schema schema, CommitId commit, int64_t now,
                            Completion done) const {
-  Advance step{version, std::move(schema)};
-  if (auto parts = store_->regions.prepared(commit); parts && parts->contains(region))
-    step.attached = std::move(parts->at(region));
+  Advance step{version, std::move(schema), store_->regions.prepared(commit, region)};
   const auto make = [step, now](RegionHead& head, Buffer& out) mutable {
     if (step.attached.commit != 0) place_in_write_order(step.attached, head, std::max(now, head.timestamp));
     append_next(out, head, RecordKind::advance, step);

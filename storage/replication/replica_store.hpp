@@ -34,6 +34,8 @@ class ReplicaStore {
   // Nothing if there is no such region.
   std::optional<RegionSet::Standing> standing(RegionId region) const;
   std::vector<RegionHead> heads() const;
+  // Above every id that the store has had.
+  RegionId next_region() const;
 
   // What each node does by itself. A region that is split is gone at once.
   void create(RegionId region, const KeyRange& range, Completion done) const;

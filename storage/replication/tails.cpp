@@ -59,11 +59,13 @@ std::optional<Tails::Stretch> Tails::after(RegionId region, Stamp stamp) const {
   if (stamp != (next == 0 ? tail.base : tail.records[next - 1].stamp)) return std::nullopt;
 
   Stretch stretch;
-  for (; next < tail.records.size() && stretch.records.size() < stretch_bytes; ++next) {
+  for (bool is_closed = false;
+       !is_closed && next < tail.records.size() && stretch.records.size() < stretch_bytes; ++next) {
     const Kept& record = tail.records[next];
     if (record.kind == RecordKind::advance && !stretch.records.empty()) break;
     stretch.records += record.bytes;
     stretch.is_plain &= record.kind == RecordKind::write;
+    is_closed = record.kind == RecordKind::advance;
   }
   stretch.reaches_end = next == tail.records.size();
   return stretch;

@@ -26,7 +26,9 @@ struct Stamp {
 class Tails {
  public:
   struct Stretch {
-    std::string records;  // only the first can be an advance
+    // An advance comes alone: a backup may have to compact before it, and a replay that started with a write
+    // of the same group would attach its segments twice.
+    std::string records;
     bool reaches_end = true;
     bool is_plain = true;  // it has nothing but writes
   };

@@ -12,7 +12,7 @@ using storage::ReplicaSet;
 using testing::ElementsAre;
 using testing::UnorderedElementsAre;
 
-// The master's plans, with primaries that do at once what they would.
+// The master's plans, with primaries that do what they would. A copy takes some rounds.
 class PlacingTest : public testing::Test {
  protected:
   void start(NodeId node) {
@@ -29,10 +29,13 @@ class PlacingTest : public testing::Test {
   }
   const ReplicaSet& set_of(RegionId region) const { return view.placement(region)->set; }
 
-  ReplicaSet as_its_primary_would(ReplicaSet set) {
+  ReplicaSet as_its_primary_would(ReplicaSet set, bool copies_end) {
     if (!view.is_up(set.primary, set.incarnation)) return set;
     for (const NodeId node : set.replicas) {
-      if (view.is_up(node) && !has_node(set.in_sync, node)) ++copies;
+      if (view.is_up(node) && !has_node(set.in_sync, node)) {
+        if (!copies_end) continue;
+        ++copies;
+      }
       view.is_up(node) ? set.add_in_sync(node) : set.remove_in_sync(node);
     }
     if (set.successor != 0) set.appoint(set.successor, view.up.at(set.successor).incarnation);
@@ -40,17 +43,21 @@ class PlacingTest : public testing::Test {
   }
 
   void settle() {
-    for (int round = 0; round < 200; ++round) {
+    for (int round = 0; round < 600; ++round) {
       const std::map<RegionId, ReplicaSet> changes = plan_changes(view, lost);
-      bool is_still = changes.empty();
+      bool is_still = changes.empty() && round % 3 == 2;
       for (const auto& [region, set] : changes) {
         ASSERT_TRUE(has_node(set.in_sync, set.primary));
         for (const NodeId node : set.in_sync)
           ASSERT_TRUE(has_node(set_of(region).in_sync, node) || node == set_of(region).fallback);
+        for (const NodeId node : set_of(region).replicas) {
+          const bool is_learning = view.takes_work(node) && !has_node(set_of(region).in_sync, node);
+          ASSERT_TRUE(!is_learning || has_node(set.replicas, node));
+        }
         put(region, set);
       }
       for (RegionId region = 1; region <= view.placements.size(); ++region) {
-        const ReplicaSet next = as_its_primary_would(set_of(region));
+        const ReplicaSet next = as_its_primary_would(set_of(region), round % 3 == 2);
         is_still &= next == set_of(region);
         if (next != set_of(region)) put(region, next.raised());
       }

@@ -54,6 +54,7 @@ def test_a_store_of_one_machine_becomes_a_cluster(start_cluster: StartCluster) -
         "put t z f:x=last",
         "split t x",
         "snapshot create t monday",
+        *("create gone f", "split gone m", "disable gone", "drop gone"),
     ):
         assert alone(*words.split()).returncode == 0, words
     scan = ("scan", "t", "--versions", "2", "--timestamps")
@@ -63,6 +64,8 @@ def test_a_store_of_one_machine_becomes_a_cluster(start_cluster: StartCluster) -
     first.start()
     assert cluster.run(*scan).stdout == before
     cluster.add_node()
+    cluster.run("create", "u", "f")
+    cluster.run("put", "u", "a", "f:x=1")
     third = cluster.add_node()
     wait_for("the snapshot to spread", lambda: third.run("snapshot", "list").stdout)
     cluster.wait_healthy()
@@ -70,8 +73,6 @@ def test_a_store_of_one_machine_becomes_a_cluster(start_cluster: StartCluster) -
     assert "is a node of a cluster" in alone("list").stderr
     first.wipe()
     assert cluster.run(*scan).stdout == before
-    cluster.run("create", "u", "f")
-    cluster.run("put", "u", "a", "f:x=1")
     cluster.run("snapshot", "clone", "monday", "v")
     assert cluster.run("scan", "v", *scan[2:]).stdout == before
 
@@ -225,3 +226,51 @@ def test_a_node_that_cannot_write_leaves_its_regions_to_the_others(start_cluster
     assert full.address not in cluster.records("regions", "t")[0]["in_sync"]
     resource.prlimit(full.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
     assert read_from_each_replica(cluster, "count", "t") == ["3\n"] * 3
+
+
+def test_a_backup_that_caught_up_on_a_commit_replays_it_once(start_cluster: StartCluster) -> None:
+    cluster = start_cluster()
+    cluster.run("create", "t", "f")
+    cluster.wait_healthy()
+    backup = next(node for node in cluster.nodes if node is not primary_of(cluster, "t"))
+    for number in range(3):
+        cluster.run("import", "t", "-", "--columns", "ROW,f:x", stdin=f"early{number}\t1\n")
+    backup.stop()
+    cluster.run("import", "t", "-", "--columns", "ROW,f:x", stdin="imported\t1\n")
+    cluster.run("put", "t", "put", "f:x=1")
+    backup.start()
+    cluster.wait_healthy()
+    wait_for("its compaction", lambda: not list(backup.data.glob("store/segments/commit-*")))
+    backup.kill()
+    backup.start()
+    assert "cannot be read" not in backup.output()
+    assert read_from_each_replica(cluster, "count", "t") == ["5\n"] * 3
+
+
+@pytest.mark.parametrize("leads", [True, False])
+def test_a_replica_with_a_damaged_segment_is_copied_anew(start_cluster: StartCluster, leads: bool) -> None:
+    cluster = start_cluster()
+    cluster.run("import", "t", "-", "--columns", "ROW,f:x", stdin="a\t1\n")
+    node = next(node for node in cluster.nodes if (node is primary_of(cluster, "t")) == leads)
+    node.kill()
+    (segment,) = node.data.glob("store/segments/*")
+    segment.write_bytes(b"damaged")
+    node.start()
+    wait_for("the new copy", lambda: not segment.exists())
+    assert read_from_each_replica(cluster, "scan", "t") == ["a\tf:x\t1\n"] * 3
+
+
+def test_the_replica_that_left_last_takes_over_from_one_that_is_lost(start_cluster: StartCluster) -> None:
+    cluster = start_cluster(2)
+    cluster.run("create", "t", "f")
+    cluster.run("put", "t", "a", "f:x=1")
+    fallback, lost = cluster.nodes
+    fallback.stop()
+    changes = [
+        cluster.spawn(*words.split()) for words in ("split t m", "alter t f --versions 2", "truncate t")
+    ]
+    assert all("waiting for a second node" in change.communicate()[1] for change in changes)
+    lost.wipe()
+    cluster.revive()
+    cluster.wait_healthy()
+    assert cluster.run("scan", "t").stdout == "a\tf:x\t1\n"
