@@ -1,5 +1,7 @@
 #include "storage/replication/primary.hpp"
 
+#include <utility>
+
 namespace rowmill::storage {
 
 namespace {
@@ -95,6 +97,9 @@ bool Primary::is_unfit(NodeId node, const Follower& follower) const {
 void Primary::tend(NodeId node, Follower& follower, Orders& orders) {
   if (follower.is_asked || surroundings_.now() < follower.ask_at || !is_reachable(surroundings_.health(node)))
     return;
+  // A new process may have found its copy damaged.
+  const uint64_t incarnation = surroundings_.incarnation(node);
+  follower.has_answered &= std::exchange(follower.incarnation, incarnation) == incarnation;
   if (!follower.has_answered) {
     follower.is_asked = true;
     if (!follower.awaited_since) follower.awaited_since = surroundings_.now();

@@ -90,6 +90,7 @@ class Primary {
 
  private:
   struct Follower {
+    uint64_t incarnation = 0;
     bool has_answered = false;
     std::optional<Stamp> at;  // nothing if it lacks the region
     bool is_asked = false;

@@ -7,10 +7,10 @@
 
 #include "actors/engine/combining_table.hpp"
 #include "actors/engine/grouper.hpp"
-#include "actors/engine/input_files.hpp"
 #include "actors/engine/map_output.hpp"
 #include "actors/engine/outlet.hpp"
 #include "actors/engine/run_merge.hpp"
+#include "kernel/base/input_files.hpp"
 #include "tests/support/scratch.hpp"
 
 namespace rowmill::engine {
