@@ -97,7 +97,10 @@ void JobRun::hear(uint32_t worker, const wire::Frame& frame) {
     recover(worker, frame.as<WorkerCrashed>());
   } else if (frame.is<LinkBroken>()) {
     const uint32_t other = shares_.at(frame.as<LinkBroken>().worker).attempt.host;
-    if (!breach_) breach_ = {.host = other != 0 ? other : attempt.host};
+    // The supervising node cannot be left out. A report that names the other end beats one that does not.
+    const uint32_t suspect = other != 0 ? other : attempt.host;
+    if (suspect != 0 && (!breach_ || other != attempt.host))
+      breach_ = {suspect, breach_ ? breach_->ticks : 0};
   } else {
     const auto failure = frame.as<wire::Failure>();
     throw Error(failure.code, failure.message);

@@ -32,6 +32,8 @@ class Worker final : public caf::event_based_actor {
         [this](const Arrival& arrival) { receive(arrival.peer, arrival.frame); },
         [this](const Disconnected& lost) {
           if (const auto worker = links_.worker_at(lost.peer)) report(LinkBroken{*worker});
+          // In a partition the receiving end is the first to notice, and does not know whose link it was.
+          if (!wire::public_key_of(lost.peer).empty()) report(LinkBroken{share_->worker()});
         },
         [this](Delivery& delivery) { deliver(std::move(delivery)); },
         [this](const Accepted& accepted) {

@@ -47,7 +47,9 @@ def fill(cluster: Cluster) -> Cluster:
         (node.data / "plugins").mkdir(exist_ok=True)
         shutil.copy(BUILD / "test-plugins" / "gated.so", node.data / "plugins")
     for name, cells in (("words", WORDS), ("names", NAMES), ("orders", ORDERS)):
-        (cluster.folder / f"{name}.tsv").write_text("".join(f"{row}\t{cell}\n" for row, cell in cells.items()))
+        (cluster.folder / f"{name}.tsv").write_text(
+            "".join(f"{row}\t{cell}\n" for row, cell in cells.items())
+        )
     cluster.run("create", "words", "f", "--splits", "r00500,r02000,r02100,r04000,r05000")
     cluster.run("import", "words", "words.tsv", "--columns", "ROW,f:word")
     cluster.run("import", "names", "names.tsv", "--columns", "ROW,f:name")
@@ -128,7 +130,9 @@ class Gated:
         return [int(file.name) for file in self.gate.glob("[0-9]*")]
 
     def id(self) -> int:
-        return next(job["id"] for job in self.cluster.records("jobs") if job["outputs"] == [f"table:{self.table}"])
+        return next(
+            job["id"] for job in self.cluster.records("jobs") if job["outputs"] == [f"table:{self.table}"]
+        )
 
     def open(self) -> None:
         (self.gate / "open").touch()
@@ -183,7 +187,9 @@ def test_answers_are_those_of_one_machine(start_cluster: StartCluster, three: Cl
 
 def test_every_node_maps_and_any_node_tells_of_the_job(three: Cluster) -> None:
     run = Gated.start(three, three.nodes[0], "mapping")
-    wait_for("each node's worker", lambda: all(set(family_of(one.pid)) & set(run.workers()) for one in three.nodes))
+    wait_for(
+        "each node's worker", lambda: all(set(family_of(one.pid)) & set(run.workers()) for one in three.nodes)
+    )
     job = str(run.id())
     assert [three.records("job", job, via=[node])[0]["state"] for node in three.nodes] == ["mapping"] * 3
     watcher = three.spawn("job", job, "--wait", via=[three.nodes[1]])
@@ -227,7 +233,10 @@ def hold_the_commit(run: Gated) -> None:
         if status.state == rowmill.JobState.COMMITTING:
             raise CommittingError
 
-    with rowmill.connect(run.supervisor.address, keys=run.cluster.keys) as store, pytest.raises(CommittingError):
+    with (
+        rowmill.connect(run.supervisor.address, keys=run.cluster.keys) as store,
+        pytest.raises(CommittingError),
+    ):
         store.job(run.id()).wait(progress=observe)
 
 
@@ -297,7 +306,9 @@ def test_a_straggler_is_overtaken(healed: Cluster, job: str) -> None:
 
 def test_a_worker_that_dies_in_the_shuffle_costs_no_node(healed: Cluster) -> None:
     run = Gated.start(healed, healed.nodes[0], "reducing")
-    remote = wait_for("another node's worker", lambda: set(run.workers()) - set(family_of(run.supervisor.pid)))
+    remote = wait_for(
+        "another node's worker", lambda: set(run.workers()) - set(family_of(run.supervisor.pid))
+    )
     os.kill(remote.pop(), signal.SIGKILL)
     run.open()
     counters = run.check_answer()["counters"]
