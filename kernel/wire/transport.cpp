@@ -93,10 +93,15 @@ struct Polled {
 // ZeroMQ's authentication handler (RFC 27). Without one, CURVE admits any key.
 class Doorman {
  public:
+  static constexpr const char* address = "inproc://zeromq.zap.01";
+
   Doorman(zmq::context_t& context, std::function<bool(const std::string&)> admits)
       : requests(make_socket(context, zmq::socket_type::rep)), admits_(std::move(admits)) {
-    requests.socket.bind("inproc://zeromq.zap.01");
+    requests.socket.bind(address);
   }
+
+  // Closing its socket would free the address only some time later.
+  void leave() { requests.socket.unbind(address); }
 
   void answer() {
     // Version, request id, domain, address, routing id, mechanism, key.
@@ -188,9 +193,13 @@ class Transport::State {
                               size_t max_frame_bytes) {
     Listener listener = make_listener(max_frame_bytes + envelope_bytes);
     listener.doorman.emplace(context_, std::move(admits));
-    std::string bound = with_context("cannot listen on " + endpoint, [&] {
-      return listen_with_curve(listener.router.socket, endpoint, own);
-    });
+    std::string bound;
+    try {
+      bound = listen_with_curve(listener.router.socket, endpoint, own);
+    } catch (const std::exception& failure) {
+      listener.doorman->leave();
+      throw Error::from(failure).within("cannot listen on " + endpoint);
+    }
     add(secure_mark, std::move(listener), max_held_bytes);
     return bound;
   }

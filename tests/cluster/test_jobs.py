@@ -68,7 +68,7 @@ def three(cluster: Cluster) -> Cluster:
 
 @pytest.fixture(scope="module")
 def four(start_shared_cluster: StartCluster) -> Cluster:
-    return fill(start_shared_cluster(4))
+    return fill(start_shared_cluster(4, settings={"worker-ports": "28000-28009"}))
 
 
 @pytest.fixture
