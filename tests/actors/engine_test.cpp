@@ -277,7 +277,7 @@ TEST(InputFiles, ExpandsFoldersAndGlobs) {
   }
   const auto names = [&](const std::string& pattern) {
     std::string joined;
-    for (const InputFile& file : expand_input(scratch.path() / pattern)) {
+    for (const FoundFile& file : expand_input(scratch.path() / pattern)) {
       joined += std::filesystem::path(file.path).filename().string() + " ";
     }
     return joined;
