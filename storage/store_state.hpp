@@ -84,6 +84,8 @@ class StoreState {
     }
   }
 
+  void together(const std::function<void()>& work) { log_.together(work); }
+
   // Writes to these parts, under whatever id, wait until the next call.
   void hold_writes(const std::set<RegionId>& parts) {
     std::set<RegionId> held;

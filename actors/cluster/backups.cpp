@@ -27,7 +27,7 @@ Backups::Backups(Cluster& cluster, Claims& claims, SegmentSupply& supply, DiskWa
   Peers& peers = cluster.peers();
   peers.serve_frames<Append>([this](const wire::Frame& frame, const Answer& answer) {
     const auto request = frame.as<Append>();
-    if (request.is_plain) return append(request, frame.owner(), answer);
+    if (request.is_plain) return replicas_.together([&] { append(request, frame.owner(), answer); });
     cluster_.pool().post([this, request, frame, answer] { append(request, frame.owner(), answer); });
   });
   peers.serve_blocking<Install>([this](Install request, NodeId primary) {

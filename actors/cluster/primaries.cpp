@@ -128,8 +128,10 @@ void Primaries::write(Forward request, std::function<void(Written)> done) {
     if (part.term != region.term()) return refuse(not_led_here(region.id()), index);
     region.write(std::move(part), completion(index));
   };
-  with_regions(progress->request.revision, 2 * request_patience, regions_of(progress->request.parts), act,
-               refuse);
+  cluster_.store().replicas().together([&] {
+    with_regions(progress->request.revision, 2 * request_patience, regions_of(progress->request.parts), act,
+                 refuse);
+  });
 }
 
 void Primaries::pin(const Pin& wanted, SnapshotsCompletion done) {

@@ -14,6 +14,9 @@ using namespace std::chrono_literals;
 constexpr auto tick_interval = 20ms;
 constexpr auto pause_after_refusal = 20ms;
 constexpr auto time_sent_away = 2s;
+constexpr auto patience_with_shared_frame = 250ms;
+constexpr size_t frames_in_flight = 1;
+constexpr size_t rows_worth_a_frame = 128;
 constexpr size_t most_parts_in_a_frame = 256;
 
 }  // namespace
@@ -42,6 +45,7 @@ void Writes::submit(const catalog::Table& table, RequestId request, std::vector<
   const Clock::time_point now = Clock::now();
   std::unique_lock lock(mutex_);
   catch_up();
+  if (request.client == 0) request = {cluster_.incarnation(), ++last_request_};
   const bool is_refused = is_stopped_ || (!request.retry && sent_away_.contains(request.client));
   for (Part& part : parts) {
     const auto content = std::make_shared<const storage::WriteContent>(std::move(part.content));
@@ -128,11 +132,15 @@ void Writes::resume(RegionId region, Lane& lane) {
 
 void Writes::dispatch(const Lane& lane, const PiecePtr& piece) {
   const NodeId primary = view_->placement(piece->message.region)->set.primary;
-  // Only the parts of one request share a frame, since its answer waits for them all.
-  const auto last = std::ranges::find(dispatches_.rbegin(), dispatches_.rend(), primary, &Dispatch::primary);
-  const bool joins = last != dispatches_.rend() && last->attempts.back().first->done == piece->done &&
-                     last->attempts.size() < most_parts_in_a_frame;
-  Dispatch& open = joins ? *last : dispatches_.emplace_back(Dispatch{primary});
+  std::deque<Dispatch>& waiting = outboxes_[primary].waiting;
+  const bool is_same_request = !waiting.empty() && waiting.back().attempts.back().first->done == piece->done;
+  const bool is_shareable = !lane.is_slow && piece->places.size() < rows_worth_a_frame;
+  const bool shares = !waiting.empty() && waiting.back().is_shareable && is_shareable &&
+                      waiting.back().rows < rows_worth_a_frame;
+  const bool joins = shares || (is_same_request && waiting.back().attempts.size() < most_parts_in_a_frame);
+  Dispatch& open = joins ? waiting.back() : waiting.emplace_back();
+  open.rows += piece->places.size();
+  open.is_shareable &= is_shareable;
   piece->message.term = lane.term;
   open.request.revision = view_->revision;
   open.request.parts.push_back(piece->message);
@@ -145,8 +153,10 @@ void Writes::stall(Lane& lane) {
   std::erase_if(lane.pieces, [](const PiecePtr& piece) { return piece->is_answered; });
 }
 
-void Writes::hear(const std::vector<std::pair<PiecePtr, uint64_t>>& attempts, Outcome<Written> outcome) {
+void Writes::hear(NodeId primary, const std::vector<std::pair<PiecePtr, uint64_t>>& attempts,
+                  Outcome<Written> outcome) {
   std::unique_lock lock(mutex_);
+  --outboxes_[primary].unanswered;
   outcome.reply.parts.resize(attempts.size());
   for (size_t index = 0; index < attempts.size(); ++index) {
     const auto& [piece, attempt] = attempts[index];
@@ -186,9 +196,15 @@ void Writes::tick() {
   const Clock::time_point now = Clock::now();
   std::unique_lock lock(mutex_);
   catch_up();
+  for (auto& [primary, outbox] : outboxes_) outbox.is_overdue = !outbox.waiting.empty();
   std::erase_if(sent_away_, [&](const auto& client) { return now > client.second; });
   for (auto next = lanes_.begin(); next != lanes_.end();) {
     auto& [region, lane] = *next;
+    // A frame's answer waits for its slowest region, which must not hold up the other requests in it.
+    const std::optional<Clock::time_point> shared_at =
+        lane.pieces.empty() ? std::nullopt : lane.pieces.front()->shared_at;
+    if (shared_at && now - *shared_at > patience_with_shared_frame && !std::exchange(lane.is_slow, true))
+      stall(lane);
     if (now >= lane.resume_at) resume(region, lane);
     while (!lane.pieces.empty()) {
       Piece& oldest = *lane.pieces.front();
@@ -213,29 +229,51 @@ void Writes::tick() {
   carry_out(lock);
 }
 
+bool Writes::Outbox::has_frame_due() const {
+  return !waiting.empty() && (unanswered < frames_in_flight || is_overdue || waiting.size() > 1 ||
+                              !waiting.front().is_shareable || waiting.front().rows >= rows_worth_a_frame);
+}
+
+Writes::Dispatch Writes::take_frame(Outbox& outbox) {
+  Dispatch frame = std::move(outbox.waiting.front());
+  outbox.waiting.pop_front();
+  outbox.is_overdue = false;
+  ++outbox.unanswered;
+  const bool is_shared = frame.attempts.front().first->done != frame.attempts.back().first->done;
+  const std::optional<Clock::time_point> shared_at = is_shared ? std::optional(Clock::now()) : std::nullopt;
+  for (size_t index = frame.attempts.size(); index-- > 0;) {
+    const auto lane = lanes_.find(frame.request.parts[index].region);
+    if (lane != lanes_.end() && lane->second.attempt == frame.attempts[index].second) {
+      frame.attempts[index].first->shared_at = shared_at;
+      continue;
+    }
+    // Its lane has stalled since, and it would overtake the pieces before it.
+    frame.attempts.erase(frame.attempts.begin() + static_cast<ptrdiff_t>(index));
+    frame.request.parts.erase(frame.request.parts.begin() + static_cast<ptrdiff_t>(index));
+  }
+  return frame;
+}
+
 // One thread at a time sends, so frames keep their order though the lock is released.
 void Writes::carry_out(std::unique_lock<std::mutex>& lock) {
   if (!std::exchange(is_dispatching_, true)) {
-    for (; !dispatches_.empty(); lock.lock()) {
-      Dispatch next = std::move(dispatches_.front());
-      dispatches_.pop_front();
-      // The pieces of a lane that has stalled since would overtake those before them.
-      for (size_t index = next.attempts.size(); index-- > 0;) {
-        const auto lane = lanes_.find(next.request.parts[index].region);
-        if (lane != lanes_.end() && lane->second.attempt == next.attempts[index].second) continue;
-        next.attempts.erase(next.attempts.begin() + static_cast<ptrdiff_t>(index));
-        next.request.parts.erase(next.request.parts.begin() + static_cast<ptrdiff_t>(index));
-      }
+    const auto next_due = [&] {
+      return std::ranges::find_if(outboxes_, [](const auto& named) { return named.second.has_frame_due(); });
+    };
+    for (auto due = next_due(); due != outboxes_.end(); due = next_due()) {
+      const NodeId primary = due->first;
+      Dispatch frame = take_frame(due->second);
       lock.unlock();
-      auto heard = [this, attempts = std::move(next.attempts)](Outcome<Written> outcome) {
-        hear(attempts, std::move(outcome));
+      auto heard = [this, primary, attempts = std::move(frame.attempts)](Outcome<Written> outcome) {
+        hear(primary, attempts, std::move(outcome));
       };
-      if (next.primary != cluster_.self()) {
-        cluster_.peers().call(next.primary, next.request, std::move(heard));
+      if (primary != cluster_.self()) {
+        cluster_.peers().call(primary, frame.request, std::move(heard));
       } else {
-        primaries_.write(std::move(next.request),
+        primaries_.write(std::move(frame.request),
                          [heard = std::move(heard)](Written reply) { heard({.reply = std::move(reply)}); });
       }
+      lock.lock();
     }
     is_dispatching_ = false;
   }

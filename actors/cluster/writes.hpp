@@ -43,7 +43,8 @@ class Writes {
     std::vector<uint32_t> places;
     std::shared_ptr<const Completion> done;
     Clock::time_point since;
-    bool was_in_doubt = false;  // before its last sending
+    bool was_in_doubt = false;                   // before its last sending
+    std::optional<Clock::time_point> shared_at;  // when it was put in a frame with other requests
     bool is_answered = false;
   };
   using PiecePtr = std::shared_ptr<Piece>;
@@ -55,11 +56,22 @@ class Writes {
     uint32_t term = 0;
     Clock::time_point resume_at;
     std::string hindrance;
+    bool is_slow = false;  // so its pieces share no frame with other requests
   };
   struct Dispatch {
-    NodeId primary = 0;
     Forward request;
     std::vector<std::pair<PiecePtr, uint64_t>> attempts;
+    size_t rows = 0;
+    bool is_shareable = true;
+  };
+  // The frames for one primary. While some are unanswered, small requests gather in the next, and so share
+  // its messages and its syncs.
+  struct Outbox {
+    std::deque<Dispatch> waiting;
+    size_t unanswered = 0;
+    bool is_overdue = false;
+
+    bool has_frame_due() const;
   };
 
   void catch_up();
@@ -67,9 +79,11 @@ class Writes {
   void resume(RegionId region, Lane& lane);
   void dispatch(const Lane& lane, const PiecePtr& piece);
   static void stall(Lane& lane);
-  void hear(const std::vector<std::pair<PiecePtr, uint64_t>>& attempts, Outcome<Written> outcome);
+  void hear(NodeId primary, const std::vector<std::pair<PiecePtr, uint64_t>>& attempts,
+            Outcome<Written> outcome);
   void finish(Piece& piece, std::optional<Error> failure, std::vector<RowResult> results = {});
   void tick();
+  Dispatch take_frame(Outbox& outbox);
   void carry_out(std::unique_lock<std::mutex>& lock);
 
   Cluster& cluster_;
@@ -80,7 +94,8 @@ class Writes {
   uint64_t last_attempt_ = 0;
   // Clients that were told to go elsewhere. What they had sent meanwhile must not overtake their retries.
   std::map<uint64_t, Clock::time_point> sent_away_;
-  std::deque<Dispatch> dispatches_;
+  std::map<NodeId, Outbox> outboxes_;
+  uint64_t last_request_ = 0;  // for clients that have no id
   std::vector<std::function<void()>> answers_;
   bool is_dispatching_ = false;
   bool is_stopped_ = false;

@@ -24,8 +24,22 @@ void GroupCommit::submit(Change change) {
   {
     const std::lock_guard lock(mutex_);
     queue_.push_back(std::move(change));
+    if (gatherers_ > 0) return;
   }
   wake_.notify_one();
+}
+
+void GroupCommit::together(const std::function<void()>& work) {
+  std::unique_lock lock(mutex_);
+  ++gatherers_;
+  lock.unlock();
+  const std::optional<Error> failure = attempt(work);
+  lock.lock();
+  --gatherers_;
+  const bool has_work = !queue_.empty();
+  lock.unlock();
+  if (has_work) wake_.notify_one();
+  if (failure) throw Error(*failure);
 }
 
 void GroupCommit::run() {

@@ -40,6 +40,8 @@ class GroupCommit {
   ~GroupCommit();
 
   void submit(Change change);
+  // Changes that `work` submits do not wake the thread until it ends, so they share a sync. It must not wait.
+  void together(const std::function<void()>& work);
 
  private:
   void run();
@@ -53,6 +55,7 @@ class GroupCommit {
   std::mutex mutex_;
   std::condition_variable wake_;
   std::deque<Change> queue_;
+  size_t gatherers_ = 0;
   bool ending_ = false;
   std::thread thread_;
 };

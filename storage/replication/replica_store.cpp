@@ -18,6 +18,8 @@ std::vector<RegionHead> ReplicaStore::heads() const { return store_->regions.all
 
 RegionId ReplicaStore::next_region() const { return store_->regions.next_region(); }
 
+void ReplicaStore::together(const std::function<void()>& work) const { store_->together(work); }
+
 void ReplicaStore::create(RegionId region, const KeyRange& range, Completion done) const {
   const auto build = [region, range](Buffer& out) {
     append_next(out, {region}, RecordKind::create, range);

@@ -37,6 +37,9 @@ class ReplicaStore {
   // Above every id that the store has had.
   RegionId next_region() const;
 
+  // The changes that `work` starts share a sync. It must not wait.
+  void together(const std::function<void()>& work) const;
+
   // What each node does by itself. A region that is split is gone at once.
   void create(RegionId region, const KeyRange& range, Completion done) const;
   void split(RegionId region, const Split& halves, Completion done) const;
