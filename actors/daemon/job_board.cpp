@@ -147,18 +147,22 @@ bool JobBoard::serve(const wire::Frame& frame, const Reply& reply) {
   return true;
 }
 
-// A job is on record only once its files are on a second node, so it can always be taken over.
+// A job is on record only once its files are on a second node, so it can always be taken over. A refusal
+// takes the token too: the client may upload again under another, and a node that it has left, which has the
+// first upload, must then not run the job as well.
 void JobBoard::run(wire::RunJob request, const Reply& reply, uint64_t watcher) {
   if (request.token == 0) request.token = random_id();
   if (const auto known = JobRecords::with_token(*cluster_.mirror().refresh(), request.token))
     return watch(watcher, *known);
 
   const auto files = std::make_shared<JobFiles>(node_);
-  files->admit(request, reply);
   JobEntry entry{.job = JobRecord::of(request), .token = request.token};
-  entry.job.folder = files->output_folder();
-  if (const auto refusal =
-          storage::attempt([&] { entry.files = files->share(begin_plan(node_, request, *files)); })) {
+  const std::optional<Error> refusal = storage::attempt([&] {
+    files->admit(request, reply);
+    entry.job.folder = files->output_folder();
+    entry.files = files->share(begin_plan(node_, request, *files));
+  });
+  if (refusal) {
     if (refusal->code() == ErrorCode::unavailable) throw Error(*refusal);
     entry.job.status.state = wire::JobState::failed;
     entry.job.status.error = files->with_stream_names(refusal->what());

@@ -23,7 +23,6 @@ FileTicket JobFiles::share(const engine::JobPlan& plan) {
   ticket_.plugins.clear();
   for_each_plugin(plan,
                   [&](const loader::PluginFile& file) { ticket_.plugins.push_back(loader::hash_of(file)); });
-  if (renewal_) return ticket_;
   const std::vector<uint64_t> earlier = std::exchange(ticket_.holders, {node_.cluster->self()});
   if (files_->list().files.empty()) return ticket_;
   if (ticket_.id == 0) ticket_.id = random_id();

@@ -69,6 +69,8 @@ void JobSupervisor::begin_run() {
                             max_restarts));
   }
   if (std::exchange(is_commit_spent_, true)) {
+    // The node that was lost may be the one that had the second copy.
+    entry_.files = files_->share(begin_plan(node_, request_, *files_));
     job.commit = random_id();
     job.status.state = JobState::planning;
     job.status.done = job.status.total = 0;
@@ -85,7 +87,6 @@ void JobSupervisor::take_over() {
   if (!job.folder.empty() && job.folder == files_->output_folder() && job.settle_folder()) {
     job.status.state = JobState::succeeded;
   } else {
-    entry_.files = files_->share(begin_plan(node_, request_, *files_));
     job.folder = files_->output_folder();
   }
   has_files_ = true;

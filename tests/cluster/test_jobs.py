@@ -279,7 +279,8 @@ def test_a_supervisor_that_wakes_up_commits_nothing(healed: Cluster) -> None:
     assert run.check_answer(status)["counters"]["JOB_RESTARTS"] >= 1
 
 
-def test_a_node_that_stops_hands_on_its_job_and_the_clients_files(healed: Cluster) -> None:
+def test_a_job_and_the_clients_files_outlast_a_rolling_restart(healed: Cluster) -> None:
+    """The supervisor goes last, when each node that had a second copy has lost it."""
     gate = Path(tempfile.mkdtemp(dir=healed.folder))
     mapper = f"mapper=sh -c 'touch {gate}/reached; until test -e {gate}/open; do sleep 0.05; done; cat'"
     client = healed.spawn(
@@ -287,7 +288,11 @@ def test_a_node_that_stops_hands_on_its_job_and_the_clients_files(healed: Cluste
         via=healed.nodes,
     )
     wait_for("the mapper", (gate / "reached").exists)
-    healed.nodes[0].stop()
+    for node in reversed(healed.nodes):
+        (gate / "reached").unlink()
+        node.restart()
+        wait_for("the mapper again", lambda: (gate / "reached").exists() or client.poll())
+        healed.wait_healthy()
     (gate / "open").touch()
     errors = client.communicate(timeout=PATIENCE)[1]
     assert client.returncode == 0, errors

@@ -293,6 +293,21 @@ def test_a_transfer_starts_again_at_another_node(trio: Cluster, tmp_path: Path) 
     trio.revive()
 
 
+def test_an_upload_that_the_client_was_told_is_lost_runs_no_job_later(trio: Cluster) -> None:
+    """As when a node freezes before it has recorded the job, and goes on once the client has started again."""
+    job = wire.RunJob("wordcount", [wire.Location("text", "x")], [wire.Location("table", "late")], token=7)
+    with (
+        rowmill.connect(trio.nodes[0].address, keys=trio.keys) as left,
+        rowmill.connect(trio.nodes[1].address, keys=trio.keys) as found,
+    ):
+        ask(left, wire.BeginUpload(7, wire.FileList([wire.ListedFile("/x", 2)], "/", {"x": ["x"]})))
+        ask(left, wire.Upload(7, [wire.FilePart(0, 0, 2)], wire.Piece(bytes=b"ab")))
+        assert "no transfer" in ask(found, job).error
+        assert "no transfer" in ask(left, job).error
+        assert "late" not in left.tables()
+    wait_until_clean(trio)
+
+
 def test_a_download_whose_node_is_lost_starts_again(
     trio: Cluster, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
 ) -> None:
