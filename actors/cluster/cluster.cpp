@@ -52,7 +52,7 @@ class Cluster::Base {
         store(regions),
         keys(wire::Keys::read_for_node(config.network.keys).own),
         etcd(config.network.etcd),
-        self(once_etcd_answers([&] { return enrol(folder, store, etcd); })),
+        self(once_etcd_answers([&] { return enrol(folder, store, etcd, keys.public_key); })),
         mirror(once_etcd_answers([&] { return std::make_unique<Mirror>(etcd); })),
         peers(self, incarnation, keys, peer_endpoint(config.network), *mirror, pool),
         files(folder, peers, pool),

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <thread>
+
 #include "actors/catalog/local_catalog.hpp"
 #include "actors/cluster/table_edits.hpp"
 #include "actors/daemon/log.hpp"
@@ -19,6 +21,9 @@ namespace fs = std::filesystem;
 constexpr FileSignature signature{"RMILLNOD", 1};
 // Names the node whose tables the cluster began with.
 constexpr std::string_view founder_key = "founder";
+constexpr std::string_view public_key_key = "public-key";
+// Longer than the lease of a node that has been killed.
+constexpr std::chrono::seconds departure_patience{5};
 
 struct Identity {
   NodeId node = 0;
@@ -80,13 +85,33 @@ void check_etcd_is_not_older(const View& view, storage::Store& store) {
   }
 }
 
+// Nodes with different keys cannot talk to each other. A member may bring a new key while no node is up.
+void agree_on_key(Mirror& mirror, const std::string& public_key, bool is_member) {
+  const std::string key(public_key_key);
+  const auto deadline = std::chrono::steady_clock::now() + departure_patience;
+  while (true) {
+    const ViewPtr view = mirror.refresh();
+    const std::optional<std::string> stored = view->stored(key);
+    if (stored == public_key) return;
+    if (!stored || (is_member && view->up.empty())) {
+      mirror.swap({{key, stored}}, {{key, public_key}});
+    } else if (is_member && std::chrono::steady_clock::now() < deadline) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(200));
+    } else {
+      throw Error(ErrorCode::denied,
+                  "the cluster's other nodes have another key file; give --keys a copy of theirs, or for a "
+                  "cluster of its own, set another etcd-prefix");
+    }
+  }
+}
+
 }  // namespace
 
 bool belongs_to_a_cluster(const fs::path& folder) {
   return Environment::system().exists(identity_file(folder));
 }
 
-NodeId enrol(const fs::path& folder, storage::Store& store, Etcd& etcd) {
+NodeId enrol(const fs::path& folder, storage::Store& store, Etcd& etcd, const std::string& public_key) {
   Environment& files = Environment::system();
   Mirror mirror(etcd);
   mirror.start();
@@ -96,6 +121,7 @@ NodeId enrol(const fs::path& folder, storage::Store& store, Etcd& etcd) {
       has_own_catalog ? own_tables(folder, store) : std::vector<catalog::TablePtr>();
   if (is_new) {
     if (!tables.empty() && mirror.view()->stored(next_region_key)) throw cannot_adopt();
+    agree_on_key(mirror, public_key, false);
     mirror.swap({{std::string(cluster_key), std::nullopt}},
                 {{std::string(cluster_key), fmt::format("{:016x}", random_id())}});
     const Identity identity{random_id(), mirror.refresh()->stored(cluster_key).value()};
@@ -109,6 +135,7 @@ NodeId enrol(const fs::path& folder, storage::Store& store, Etcd& etcd) {
                             "and etcd-prefix",
                             folder.string()));
   }
+  agree_on_key(mirror, public_key, true);
   if (!tables.empty()) {
     if (!claim_foundation({store.replicas().next_region()}, identity.node, mirror)) {
       files.remove(identity_file(folder));

@@ -83,6 +83,23 @@ def test_a_store_of_one_machine_becomes_a_cluster(start_cluster: StartCluster) -
     assert alone("list").stdout == "own\n"
 
 
+def test_the_nodes_key_changes_only_for_all_of_them(start_cluster: StartCluster) -> None:
+    cluster = start_cluster(2)
+    cluster.run("create", "t", "f")
+    cluster.run("put", "t", "a", "f:x=1")
+    cluster.keys = cluster.folder / "new.key"
+    subprocess.run([ROWMILL, "keygen", cluster.keys], check=True, capture_output=True)
+    first, second = cluster.nodes
+    first.stop()
+    for node in (cluster.add_node(start=False), first):
+        with pytest.raises(BenchError, match="have another key file"):
+            node.start()
+    second.kill()
+    first.start()
+    cluster.revive()
+    assert cluster.run("scan", "t").stdout == "a\tf:x\t1\n"
+
+
 def test_a_node_keeps_its_data_from_an_etcd_that_is_not_its_own(start_cluster: StartCluster) -> None:
     cluster = start_cluster(2)
     cluster.run("create", "t", "f")
