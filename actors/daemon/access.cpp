@@ -41,16 +41,25 @@ Role least_role(const wire::Frame& frame) {
   return frame.is<RunJob>() && frame.as<RunJob>().job != streaming_job ? Role::write : Role::admin;
 }
 
+// In the user's words, where the request's type would tell them little.
+std::string describe(const wire::Frame& frame) {
+  using namespace wire;
+  if (frame.is<RunJob>()) return "the job " + quote(frame.as<RunJob>().job);
+  if (is_one_of<Mutate, Operate>(frame)) return "a write";
+  if (is_one_of<ListSharedPaths, BeginUpload>(frame))
+    return "an import, a job or any other transfer of files";
+  if (is_one_of<OfferSnapshot, ImportUpload>(frame)) return "a snapshot's export or import";
+  return "the request " + quote(frame.type());
+}
+
 void require_role(const wire::Frame& frame, std::optional<Role> role) {
   if (!role) throw Error(ErrorCode::denied, "access denied: this key has been revoked");
   if (role == Role::admin) return;
   const Role least = least_role(frame);
   if (role >= least) return;
-  const std::string what = frame.is<wire::RunJob>() ? "the job " + quote(frame.as<wire::RunJob>().job)
-                                                    : "the request " + quote(frame.type());
   throw Error(ErrorCode::denied,
-              fmt::format("access denied: {} needs the role {}, and this key has the role {}", what,
-                          wire::name_of(least), wire::name_of(*role)));
+              fmt::format("access denied: {} needs the role {}, and this key has the role {}",
+                          describe(frame), wire::name_of(least), wire::name_of(*role)));
 }
 
 std::string entry_of(const std::string& name) {
