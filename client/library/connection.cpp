@@ -18,6 +18,8 @@ using namespace std::chrono_literals;
 
 // A request may be what ends each daemon.
 constexpr int most_resends = 8;
+// A daemon refuses while it ends. One that goes on refusing is a node whose cluster is in trouble.
+constexpr size_t most_local_refusals = 4;
 // A region forgets its clients some time after this.
 constexpr auto longest_retry = 5min;
 
@@ -348,6 +350,9 @@ class Connection::State {
       if (!request.troubled_since) request.troubled_since = now();
       if (++request.refusals >= nodes_->size() && now() - *request.troubled_since > refusal_patience)
         settle(entry, {.failure = loss_of(request, trouble_)});
+    } else if (!nodes_ && is_unavailable && can_move(request) && ++request.refusals == most_local_refusals) {
+      request.is_refused = true;
+      settle(entry, {.failure = loss_of(request, error.what())});
     } else if (!nodes_ && can_move(request) &&
                (is_unavailable || (error.code() == ErrorCode::invalid && lost()))) {
       // The daemon is ending; or ZeroMQ has reconnected by itself, to one that knows no session of ours.

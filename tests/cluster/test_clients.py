@@ -8,6 +8,7 @@ import pytest
 
 import rowmill
 from harness.cluster import Cluster, Node
+from harness.processes import wait_for
 from rowmill import _messages as wire
 
 ROWS = [f"{number:03}" for number in range(150)]
@@ -144,3 +145,15 @@ def test_what_every_node_refuses_is_given_up_with_the_reason(start_cluster: Call
         store.create_table("u", "f")
     assert "etcd" in command.communicate()[1]
     assert time.monotonic() - began < 55
+
+
+def test_a_local_client_hears_the_reason_too(start_cluster: Callable[..., Cluster]) -> None:
+    cluster = start_cluster(1)
+    cluster.etcd[0].kill()
+    wait_for("the node to miss etcd", lambda: "out of touch" in cluster.records("status")[0]["etcd"])
+    assert cluster.run("get", "t", "r", local=True, check=False).stderr.startswith("rowmill: cannot tell")
+    with (
+        rowmill.connect(cluster.nodes[0].data) as store,
+        pytest.raises(rowmill.UnavailableError, match=r"^cannot tell.*etcd"),
+    ):
+        store.table("t").get("r")

@@ -22,6 +22,8 @@ from ._nodes import Nodes
 
 # A request may be what ends each daemon.
 _MOST_RESENDS = 8
+# A daemon refuses while it ends. One that goes on refusing is a node whose cluster is in trouble.
+_MOST_LOCAL_REFUSALS = 4
 # Other clients can use up a daemon before its starter has greeted it, but not this often.
 _MOST_STARTS = 50
 # A region knows this many of a client's latest requests, and so can tell a retry of any of them.
@@ -344,7 +346,12 @@ class Connection:
             or (failure.code == ErrorCode.INVALID and self._link.is_lost())
         ):
             # The daemon is ending; or ZeroMQ has reconnected by itself, to one that knows no session of ours.
-            self._link.lost = True
+            pending.refusals += is_unavailable
+            if pending.refusals < _MOST_LOCAL_REFUSALS:
+                self._link.lost = True
+            else:
+                pending.is_refused = True
+                self._give_up(pending, failure.message)
         elif (
             failure.code == ErrorCode.DENIED and pending.recovery is Recovery.WRITE and pending.troubled_since
         ):
