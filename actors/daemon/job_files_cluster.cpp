@@ -2,6 +2,7 @@
 #include "actors/cluster/cluster.hpp"
 #include "actors/daemon/courier.hpp"
 #include "actors/daemon/job_files.hpp"
+#include "actors/daemon/plugin_spreader.hpp"
 #include "kernel/base/random.hpp"
 #include "kernel/loader/content_hash.hpp"
 
@@ -36,6 +37,7 @@ FileTicket JobFiles::share(const engine::JobPlan& plan) {
 void JobFiles::adopt(const wire::RunJob& request, const FileTicket& ticket) {
   open(ticket);
   request_ = request;
+  node_.spreader->prepare(loader::PluginKind::job, request.job);
   drop_copies_ = [this] { node_.courier->drop(ticket_.id, ticket_.holders); };
   node_.courier->fill(ticket.id, *files_, ticket.holders, [](uint32_t /*file*/) { return true; });
   place_output();

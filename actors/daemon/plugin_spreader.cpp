@@ -106,7 +106,9 @@ void PluginSpreader::prepare(loader::PluginKind kind, std::string_view name) {
   const auto offers = [&](const loader::PluginIndex::Entry& entry) {
     return entry.label && entry.label->names(kind, name);
   };
-  if (std::ranges::none_of(index_.list(), offers)) gather();
+  const std::vector<loader::PluginIndex::Entry> entries = index_.list();
+  const auto entry = std::ranges::find_if(entries, offers);
+  if (entry == entries.end() || entry->path.parent_path() == index_.own_folder()) gather();
 }
 
 wire::PluginList PluginSpreader::list(const fs::path& cache) {

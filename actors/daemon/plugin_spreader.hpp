@@ -25,8 +25,8 @@ class PluginSpreader {
 
   // From then on it looks for changes twice a second.
   void start() { watcher_.start(); }
-  // Brings this node up to date, as far as it can. If that leaves a plugin missing, it asks all nodes to
-  // look.
+  // Brings this node up to date, as far as it can. Unless the plugin is a bundled one, all nodes look too:
+  // one may have a newer version, and one may have to take its job over.
   void prepare(loader::PluginKind kind, std::string_view name);
 
   // As list_plugins, after every node has looked. It names own files alike on every node.

@@ -396,6 +396,24 @@ def test_a_dropped_plugin_spreads_once_it_is_whole(trio: Cluster) -> None:
     assert {content_of(node, "sales.so") for node in trio.nodes} == winner <= set(rivals)
 
 
+def test_a_job_runs_the_version_that_was_just_dropped_on_any_node(trio: Cluster) -> None:
+    trio.run("create", "versions", "f")
+    trio.run("put", "versions", "r", "f:a=1")
+    job = ("run", "row-count", "--input", "table:versions", "--output", "table:rows", "--replace")
+    bundled = (BUILD / "lib/rowmill/plugins/row-count.so").read_bytes()
+    first = trio.nodes[0]
+    for node in trio.nodes:
+        code = bundled + node.name.encode()
+        drop(node, "rows.so", code)
+        first.run(*job)
+        holders = [one for one in trio.nodes if content_of(one, "rows.so") == code]
+        assert first in holders
+        assert len(holders) >= 2
+        wait_for_all(trio.nodes, "rows.so", code)
+    (first.data / "plugins/rows.so").unlink()
+    wait_for_all(trio.nodes, "rows.so", None)
+
+
 def test_all_workers_run_the_supervisor_s_code(trio: Cluster, shared: Path, tmp_path: Path) -> None:
     first, *others = trio.nodes
     code = (BUILD / "lib/rowmill/plugins/wordcount.so").read_bytes() + b"mine"
