@@ -279,24 +279,28 @@ def test_a_supervisor_that_wakes_up_commits_nothing(healed: Cluster) -> None:
     assert run.check_answer(status)["counters"]["JOB_RESTARTS"] >= 1
 
 
-def test_a_job_and_the_clients_files_outlast_a_rolling_restart(healed: Cluster) -> None:
+@pytest.mark.parametrize("end", [Node.stop, Node.kill])
+def test_a_job_and_the_clients_files_outlast_a_rolling_restart(
+    healed: Cluster, end: Callable[[Node], None]
+) -> None:
     """The supervisor goes last, when each node that had a second copy has lost it."""
     gate = Path(tempfile.mkdtemp(dir=healed.folder))
     mapper = f"mapper=sh -c 'touch {gate}/reached; until test -e {gate}/open; do sleep 0.05; done; cat'"
     client = healed.spawn(
-        *("run", "streaming", "--input", "text:words.tsv", "--output", "text:copy", "-D", mapper),
+        *("run", "streaming", "--input", "text:words.tsv", "--output", f"text:{gate}/copy", "-D", mapper),
         via=healed.nodes,
     )
     wait_for("the mapper", (gate / "reached").exists)
-    for node in reversed(healed.nodes):
+    for node in healed.nodes[1:]:
         (gate / "reached").unlink()
         node.restart()
         wait_for("the mapper again", lambda: (gate / "reached").exists() or client.poll())
         healed.wait_healthy()
+    end(healed.nodes[0])
     (gate / "open").touch()
     errors = client.communicate(timeout=PATIENCE)[1]
     assert client.returncode == 0, errors
-    parts = sorted((healed.folder / "copy").glob("part-*"))
+    parts = sorted((gate / "copy").glob("part-*"))
     assert "".join(part.read_text() for part in parts) == (healed.folder / "words.tsv").read_text()
 
 
