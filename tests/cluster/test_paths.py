@@ -294,7 +294,7 @@ def test_a_transfer_starts_again_at_another_node(trio: Cluster, tmp_path: Path) 
 
 
 def test_an_upload_that_the_client_was_told_is_lost_runs_no_job_later(trio: Cluster) -> None:
-    """As when a node freezes before it has recorded the job, and goes on once the client has started again."""
+    """As when a node freezes before it records the job, and wakes once the client has started again."""
     job = wire.RunJob("wordcount", [wire.Location("text", "x")], [wire.Location("table", "late")], token=7)
     with (
         rowmill.connect(trio.nodes[0].address, keys=trio.keys) as left,
