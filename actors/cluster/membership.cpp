@@ -64,9 +64,10 @@ void Membership::renew() {
           "another daemon runs on a copy of this node's folder, so this one ends; give each node its own");
       ::_exit(1);
     }
-    if (!is_alive || (is_current && !view->is_up(self_))) {
-      actors::log_warning("this node's lease in etcd has ended, so it joins again");
-      lease_ = etcd_.grant(lease_life);
+    if (!is_alive || published_at_ == 0 || (is_current && !view->is_up(self_))) {
+      if (published_at_ != 0) actors::log_warning("this node's lease in etcd has ended, so it joins again");
+      published_at_ = 0;
+      if (!is_alive) lease_ = etcd_.grant(lease_life);
       publish();
     }
     if (is_current) renewed_at_ = sent;

@@ -9,6 +9,10 @@ namespace {
 
 constexpr std::chrono::seconds patience{3};
 
+Error estrangement() {
+  return {ErrorCode::unavailable, "etcd has lost this cluster's keys, or been set back"};
+}
+
 }  // namespace
 
 Mirror::Mirror(Etcd& etcd) : etcd_(etcd), view_(std::make_shared<View>()) { take_in(etcd_.read()); }
@@ -38,7 +42,10 @@ ViewPtr Mirror::await(uint64_t revision) const {
   return view_;
 }
 
-ViewPtr Mirror::refresh() const { return await(etcd_.revision()); }
+ViewPtr Mirror::refresh() const {
+  if (const std::lock_guard lock(mutex_); is_estranged_) throw estrangement();
+  return await(etcd_.revision());
+}
 
 std::map<std::string, std::string> Mirror::read(std::string_view prefix) {
   const ViewPtr latest = view();
@@ -51,6 +58,7 @@ std::map<std::string, std::string> Mirror::read(std::string_view prefix) {
 }
 
 bool Mirror::swap(const Entries& expected, const Entries& changes) {
+  if (const std::lock_guard lock(mutex_); is_estranged_) throw estrangement();
   const std::optional<Etcd::Revision> revision = etcd_.transact(expected, changes);
   if (!revision) {
     refresh();
@@ -70,15 +78,16 @@ void Mirror::take_in(Etcd::Update update) {
   // To follow an etcd that was emptied or set back would drop every region.
   const std::optional<std::string> cluster = before->stored(cluster_key);
   const auto named = update.entries.find(std::string(cluster_key));
+  std::unique_lock lock(mutex_);
   is_estranged_ |= update.revision < before->revision ||
                    (cluster && named != update.entries.end() && named->second != cluster);
-  if (is_estranged_)
-    return actors::log_warning("etcd has lost this cluster's keys, so its changes are ignored");
+  if (is_estranged_) return actors::log_warning(estrangement().what());
+  lock.unlock();
 
   const auto next = std::make_shared<View>(*before);
   next->revision = update.revision;
   const std::vector<RegionId> changed = next->apply(update.entries);
-  std::unique_lock lock(mutex_);
+  lock.lock();
   view_ = next;
   lock.unlock();
   for (const Listener& listener : listeners_) listener(next, changed);
