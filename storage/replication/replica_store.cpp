@@ -89,7 +89,8 @@ void ReplicaStore::advance(RegionId region, uint64_t version, Schema schema, Com
     if (step.attached.commit != 0) place_in_write_order(step.attached, head, std::max(now, head.timestamp));
     append_next(out, head, RecordKind::advance, step);
   };
-  after_purge(region, step, [*this, region, make, done] { log(region, make, done); }, done);
+  const auto then = [*this, region, make, done] { log(region, make, done); };
+  after_purge(region, step, then, std::move(done));
 }
 
 std::vector<std::string> ReplicaStore::files_named(std::string_view records) {

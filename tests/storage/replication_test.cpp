@@ -177,13 +177,14 @@ class Simulation final : public Primary::Surroundings {
   }
 
   void copy(const Node& from, NodeId to) {
-    auto [image, held] = from.replicas().image(region);
+    auto captured = from.replicas().image(region);
+    RegionImage& image = captured.first;
     std::map<std::string, std::string> files;
     for (SegmentEntry& segment : image.region.segments) {
       const SharedBytes content = from.disk->map(segment_folder / segment.name);
       files[segment.name = fmt::format("copy{}.seg", random_())] = content.bytes;
     }
-    ask(from, to, [this, image = image, files](const Node& follower) {
+    ask(from, to, [this, image, files](const Node& follower) {
       std::vector<std::string> names(image.region.segments.size());
       std::ranges::transform(image.region.segments, names.begin(), &SegmentEntry::name);
       const auto fetch = [&](const std::string& name, const std::filesystem::path& target) {
