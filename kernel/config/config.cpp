@@ -236,6 +236,9 @@ Config Config::read(const std::filesystem::path& file) {
   const auto place = [&](const toml::source_region& source) {
     return fmt::format("{} line {}", file.string(), source.begin.line);
   };
+  // A pipe cannot be mapped, and would pass for an empty file.
+  if (std::filesystem::is_fifo(file))
+    throw Error(ErrorCode::invalid, file.string() + " is a pipe; put the settings in a file");
   Config config;
   try {
     for (const auto& entry : toml::parse(Environment::system().map(file).bytes)) {

@@ -1,5 +1,6 @@
 """Keys, roles and the clients over TCP, against a store on one machine."""
 
+import os
 import stat
 import subprocess
 import time
@@ -192,6 +193,11 @@ def test_serve_refuses_tcp_without_the_nodes_key(store: Cluster, tmp_path: Path)
     assert "--listen needs --keys" in plainly(*serve).stderr
     assert "a client's key file" in plainly(*serve, "--keys", store.folder / "admin").stderr
     assert "cannot listen" in plainly(*serve, "--keys", store.keys).stderr
+
+
+def test_serve_does_not_take_a_pipe_for_empty_settings(tmp_path: Path) -> None:
+    os.mkfifo(tmp_path / "pipe")
+    assert "is a pipe" in plainly("serve", "--data", tmp_path / "data", "--config", tmp_path / "pipe").stderr
 
 
 def test_a_node_that_is_down_is_reported_soon(store: Cluster) -> None:
