@@ -268,7 +268,7 @@ void Writes::carry_out(std::unique_lock<std::mutex>& lock) {
         hear(primary, attempts, std::move(outcome));
       };
       if (primary != cluster_.self()) {
-        cluster_.peers().call(primary, frame.request, std::move(heard));
+        cluster_.peers().call(primary, frame.request, heard);
       } else {
         primaries_.write(std::move(frame.request),
                          [heard = std::move(heard)](Written reply) { heard({.reply = std::move(reply)}); });
