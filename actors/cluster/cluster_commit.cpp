@@ -24,7 +24,7 @@ class ClusterCommit {
       const std::optional<Error> failure = storage::attempt([&] {
         while (!try_once(changed)) continue;
       });
-      if (failure && failure->code() == ErrorCode::unavailable && has_lost_a_holder()) loss = failure;
+      if (failure && failure->code() == ErrorCode::unavailable && is_lost()) loss = failure;
       if (failure && !loss) throw Error(*failure);
     });
     if (loss) throw Error(*loss);
@@ -76,8 +76,8 @@ class ClusterCommit {
     ViewPtr view = cluster_.mirror().view();
     if (!view->commits.contains(commit_.id)) view = cluster_.mirror().refresh();
     if (view->commits.contains(commit_.id)) return view;
-    throw Error(ErrorCode::conflict,
-                "the change was given up, since this node was out of touch with etcd; try again");
+    throw Error(ErrorCode::unavailable,
+                "the change was given up, since this node was out of touch with etcd");
   }
 
   NodeId holder_of(const std::string& file) const {
@@ -85,10 +85,12 @@ class ClusterCommit {
     return found == commit_.holders.end() || found->second == 0 ? cluster_.self() : found->second;
   }
 
-  bool has_lost_a_holder() const {
+  // Only a new commit can succeed.
+  bool is_lost() const {
     const ViewPtr view = cluster_.mirror().view();
-    return std::ranges::any_of(commit_.holders,
-                               [&](const auto& file) { return !view->is_up(holder_of(file.first)); });
+    return !view->commits.contains(commit_.id) || std::ranges::any_of(commit_.holders, [&](const auto& file) {
+      return !view->is_up(holder_of(file.first));
+    });
   }
 
   void describe_files() {

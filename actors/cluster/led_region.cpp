@@ -201,8 +201,7 @@ bool LedRegion::start_chore() {
 void LedRegion::start_preparation() {
   Preparation next = std::move(preparations_.front());
   preparations_.pop_front();
-  if (!host_.view().commits.contains(next.part.commit))
-    return next.done(Error(ErrorCode::conflict, "the commit has ended"));
+  if (!host_.view().commits.contains(next.part.commit)) return next.done(unavailable("the commit has ended"));
   if (std::ranges::count(prepared_, next.part.commit) > 0) return when_replicated(std::move(next.done));
   replicas_.prepare(id_, std::move(next.part), as_chore(std::move(next.done)));
 }
@@ -214,11 +213,11 @@ void LedRegion::start_write(Forward::Part part, storage::ResultsCompletion done)
     host.disk().hear(refusal);
     host.reenter(self, [&](LedRegion* region) {
       // Even a refusal may tell of writes before it, so it too waits until those are safe.
-      auto answer = [&host, done, refusal = std::move(refusal),
+      auto answer = [&host, then = done, refusal = std::move(refusal),
                      results = std::move(results)](const std::optional<Error>& failure) mutable {
         host.defer(
-            [done = std::move(done), outcome = failure ? failure : refusal,
-             results = std::move(results)]() mutable { done(std::move(outcome), std::move(results)); });
+            [then = std::move(then), outcome = failure ? failure : refusal,
+             results = std::move(results)]() mutable { then(std::move(outcome), std::move(results)); });
       };
       if (region == nullptr) return answer(unavailable("the region has a new primary"));
       --region->writes_under_way_;

@@ -57,6 +57,7 @@ std::map<std::string, std::string> Mirror::read(std::string_view prefix) {
   return found;
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): a compare-and-swap, not std::swap
 bool Mirror::swap(const Entries& expected, const Entries& changes) {
   if (const std::lock_guard lock(mutex_); is_estranged_) throw estrangement();
   const std::optional<Etcd::Revision> revision = etcd_.transact(expected, changes);

@@ -39,7 +39,8 @@ void pass_on(cluster::Cluster& cluster, const catalog::Table& table, RequestId i
     outcome->has_applied |= !failure;
     if (failure && (!outcome->failure || failure->code() == ErrorCode::unavailable))
       outcome->failure = std::move(failure);
-    if ((outcome->waiting -= places.size()) > 0) return;
+    outcome->waiting -= places.size();
+    if (outcome->waiting > 0) return;
     if (!outcome->failure) return reply.send(wire::Done{});
     if (!outcome->has_applied || outcome->failure->code() == ErrorCode::unavailable)
       return reply.fail(*outcome->failure);
