@@ -307,7 +307,9 @@ def status(cluster: Cluster, **options: Any) -> tuple[dict[str, Any], dict[str, 
 def test_status_and_drain(start_cluster: StartCluster) -> None:
     cluster = start_cluster(0, settings={"rebuild-after": 600})
     first, second, third = (cluster.add_node(start=False) for _ in range(3))
-    early = [cluster.spawn("status", "--wait-healthy", via=[first], local=local) for local in (False, True)]
+    early = [cluster.spawn("status", "--wait-healthy", via=[first])]
+    first.start()  # or else the local command would start a daemon of its own
+    early.append(cluster.spawn("status", "--wait-healthy", via=[first], local=True))
     cluster.revive()
     for command in early:
         assert "healthy\ttrue" in command.communicate(timeout=60)[0]
