@@ -63,6 +63,12 @@ class EtcdTest : public testing::Test {
     ASSERT_EQ(status, 0) << script;
   }
 
+  // Its threads may answer one more request before the signal has reached them all.
+  void pause(size_t member) {
+    ::kill(members_[member], SIGSTOP);
+    ASSERT_EQ(::waitpid(members_[member], nullptr, WUNTRACED), members_[member]);
+  }
+
   static void eventually(const std::function<void()>& work) {
     for (int tries = 0; tries < 10; ++tries) {
       if (error_of(work) == "no error") return;
@@ -158,7 +164,7 @@ TEST_F(EtcdTest, OutlastsAPausedMemberCompactionAndLossOfQuorum) {
   Follower follower(followed);
   for (size_t paused = 0; paused < 2; ++paused) {
     ASSERT_TRUE(follower.comes_to(etcd.read()));
-    ::kill(members_[paused], SIGSTOP);
+    pause(paused);
     eventually([&] { etcd.transact({}, {{"paused", std::to_string(paused)}}); });
     eventually([&] { etcd.transact({}, {{"later", std::to_string(paused)}}); });
     run(fmt::format("ETCDCTL_API=3 etcdctl --endpoints {} compact {}", settings_.endpoints[2],
@@ -167,8 +173,8 @@ TEST_F(EtcdTest, OutlastsAPausedMemberCompactionAndLossOfQuorum) {
     ::kill(members_[paused], SIGCONT);
   }
 
-  ::kill(members_[0], SIGSTOP);
-  ::kill(members_[1], SIGSTOP);
+  pause(0);
+  pause(1);
   EXPECT_THAT(error_of([&] { etcd.revision(); }), HasSubstr("has no quorum"));
   EXPECT_THAT(error_of([&] { etcd.transact({}, {{"refused", ""}}); }), HasSubstr("has no quorum"));
   auto waiting = std::async([&] { return error_of([&] { etcd.revision(); }); });
