@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "actors/catalog/hidden_tables.hpp"
 #include "actors/cluster/cluster_commit.hpp"
 #include "actors/cluster/reads.hpp"
 #include "actors/cluster/replica_messages.hpp"
@@ -17,7 +18,7 @@ std::vector<TablePtr> ClusterCatalog::tables() const {
   const ViewPtr view = cluster_.mirror().view();
   std::vector<TablePtr> shown;
   for (const auto& [name, table] : view->tables) {
-    if (!name.starts_with('.')) shown.push_back(table);
+    if (!catalog::is_hidden(name)) shown.push_back(table);
   }
   return shown;
 }

@@ -1,5 +1,6 @@
 #include "actors/cluster/cluster_commit.hpp"
 
+#include "actors/catalog/hidden_tables.hpp"
 #include "actors/cluster/gather.hpp"
 #include "actors/cluster/placing.hpp"
 #include "actors/cluster/replica_messages.hpp"
@@ -131,7 +132,7 @@ class ClusterCommit {
   }
 
   uint64_t make_draft(const std::string& name, const TableChange& change) {
-    if (!name.starts_with('.')) check_table_name(change.name);
+    if (!catalog::is_hidden(change.name)) check_table_name(change.name);
     const TableRecord record{{.name = name, .id = random_id(), .schema = change.admit(nullptr), .version = 1},
                              commit_.id};
     check_schema(record.table.schema);
